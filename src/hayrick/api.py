@@ -155,14 +155,17 @@ def open(
 ) -> HaystackSet:
     """Open the set in a folder, or fetch and verify "owner/name" from the Hub.
 
-    The rest is for the Hub. `revision` is a tag, by default the newest. `source` is your copy of a withheld
-    source. With `max_length`, only the shards that cases up to that length need are fetched.
+    `revision` is a tag on the Hub, by default the newest. `source` is your copy of a withheld source. With
+    `max_length`, only the shards that cases up to that length need are fetched; a folder needs no fetching.
     """
     folder = Path(location).expanduser()
-    for_the_hub = revision or source or max_length
-    if not for_the_hub and (
-        not isinstance(location, str) or folder.exists() or _is_a_mistyped_path(location)
-    ):
+    is_path = not isinstance(location, str) or _cannot_be_a_repository(location)
+    is_near = folder.exists() or (not source and _lies_among_sets(folder))
+    if is_path or (is_near and not revision):
+        if revision or source:
+            raise HayrickError(
+                f"{location} is a folder, and opens as it is: give revision and source only with owner/name"
+            )
         return HaystackSet(StoredSet(folder.absolute()))
     from hayrick.hub.download import Wanted, download
 
@@ -171,7 +174,10 @@ def open(
     return HaystackSet(stored, found)
 
 
-def _is_a_mistyped_path(location: str) -> bool:
+def _cannot_be_a_repository(location: str) -> bool:
+    return location.count("/") != 1 or location[0] in "/.~"
+
+
+def _lies_among_sets(folder: Path) -> bool:
     """Keeps "out/essays-1.0.O" from being asked of the Hub."""
-    owner, *rest = location.split("/")
-    return len(rest) != 1 or not owner or owner[0] in ".~" or any(Path(owner).glob(f"*/{MANIFEST}"))
+    return any(folder.parent.glob(f"*/{MANIFEST}"))

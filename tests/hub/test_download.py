@@ -145,4 +145,18 @@ def test_a_mistyped_folder_is_not_asked_of_the_hub(hub, sets, monkeypatch):
     monkeypatch.chdir(sets("text").parents[1])
     with pytest.raises(hayrick.HayrickError, match="is not a set"):
         hayrick.open("out/text-1.0.O")
+    with pytest.raises(hayrick.HayrickError, match="is not a set"):
+        hayrick.open("out/text-1.0.O", max_length="1K")
+    assert not hub.requests
+
+
+def test_a_folder_is_never_asked_of_the_hub_whatever_comes_with_it(hub, sets, monkeypatch):
+    folder = sets("text")
+    monkeypatch.chdir(folder.parents[1])
+    for location in (folder, str(folder), f"out/{folder.name}"):
+        assert hayrick.open(location, max_length="1K").path == folder
+        with pytest.raises(hayrick.HayrickError, match="is a folder"):
+            hayrick.open(location, source="film.mp4")
+    with pytest.raises(hayrick.HayrickError, match="is a folder"):
+        hayrick.open(f"./out/{folder.name}", revision="v1.0.0")
     assert not hub.requests

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import hayrick
@@ -43,9 +42,7 @@ def choose(
         percentages = [float(depth) for depth in _listed(depths)]
     except ValueError:
         raise HayrickError(f"depths are numbers from 0 to 100, such as 0,50,100, not {depths!r}") from None
-    # To `open`, a length means "fetch from the Hub, up to here", so a folder must not be given one.
-    local = not revision and Path(set).expanduser().parent.is_dir()
-    haystack = hayrick.open(set, revision=revision, source=source, max_length=None if local else max_length)
+    haystack = hayrick.open(set, revision=revision, source=source, max_length=max_length)
     selection = Selection(_listed(ids), task, _listed(lengths), percentages, max_length)
     lines = selection.apply(read_answers(haystack.path, haystack.manifest), haystack.manifest["recipe"])
     answers = {line["id"]: line for line in lines if line["rule"] != "nll"}
