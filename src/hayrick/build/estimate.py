@@ -1,13 +1,12 @@
 """What a build would take, worked out with no download and no decoding."""
 
 import math
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from hayrick.errors import HayrickError
-from hayrick.media.ffmpeg_run import Ffmpeg, media_input
+from hayrick.media.ffmpeg_run import Ffmpeg, media_input, stated_seconds
 from hayrick.model.cache import cache_folder
 from hayrick.model.recipe import Recipe
 from hayrick.sources import voxpopuli
@@ -65,7 +64,7 @@ def _bytes_a_second(files: list[Path], modality: str) -> float:
             return voxpopuli.BYTES_A_SECOND
         with suppress(HayrickError):  # the build will say what is wrong with it
             log = Ffmpeg(media_input(path).output("-", f="null", t=0)).run()
-            if clock := re.search(r"Duration: (\d+):(\d+):([\d.]+)", log):
-                seconds += int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3])
+            if stated := stated_seconds(log):
+                seconds += stated
                 size += path.stat().st_size
     return size / seconds if seconds else _COMPRESSED_BYTES_A_SECOND[modality]

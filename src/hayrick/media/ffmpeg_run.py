@@ -41,6 +41,12 @@ def media_input(path: Path, end: int | None = None, **options: Any) -> Any:
     return ffmpeg.input(location, err_detect="crccheck", **allowed, **options)
 
 
+def stated_seconds(log: str) -> float:
+    """The duration that the input's container claims, which may be wrong; 0 if it claims none."""
+    clock = re.search(r"^\[info\]   Duration: (\d+):(\d+):([\d.]+)", log, re.MULTILINE)
+    return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3]) if clock else 0
+
+
 @cache
 def ffmpeg_program() -> str:
     return str(imageio_ffmpeg.get_ffmpeg_exe())

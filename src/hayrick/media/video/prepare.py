@@ -11,7 +11,7 @@ from typing import Any
 from PIL import Image
 
 from hayrick.errors import HayrickError
-from hayrick.media.ffmpeg_run import Ffmpeg, FfmpegError, damaged, media_input
+from hayrick.media.ffmpeg_run import Ffmpeg, FfmpegError, damaged, media_input, stated_seconds
 from hayrick.media.prepared import Chunk, Prepared, write_chunks
 from hayrick.media.wholeness import refuse_if_cut_short
 from hayrick.model.cache import Entry, cached
@@ -70,11 +70,10 @@ def _inspect(file: SourceFile, cache: Path) -> dict[str, Any]:
             raise error.explained(file.path, "video") from None
         if not (shown := _first_shown(log)):
             raise damaged(file.path, "it has no frame")
-        clock = re.search(r"^\[info\]   Duration: (\d+):(\d+):(\d+)", log, re.MULTILINE)
         return {
             # Only these containers have an index that makes a seek trustworthy.
             "indexed": bool(re.search(r"^\[info\] Input #0, (mov|matroska),", log, re.MULTILINE)),
-            "seconds": int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3]) if clock else 0,
+            "seconds": int(stated_seconds(log)),
             "first_pts": int(shown[1]),
             "first_seconds": float(shown[2]),
         }
