@@ -1,22 +1,25 @@
 """Make the shipped bank of spoken needle clips, and the word list that goes with it.
 
-Piper says each phrase and candidate word in each voice. Whisper then listens to them joined into
-sentences between pieces of real speech. A word it mishears gets a new take, and a word is kept only
-if every voice has a take that was heard, spelled exactly, as a key and in both value places.
+Piper says each phrase and candidate word in each voice, many times over. A take is kept if wav2vec 2.0, which
+has no language model to guess with, is sure of its spelling, and two Whispers then hear it as a key and as a
+value between pieces of real speech. whisper-small is left out, so that `hear_bank.py` can judge with it.
 
     pip install torch transformers ctranslate2 piper-tts onnx soundfile soxr
-    OMP_NUM_THREADS=1 python tools/make_speech_bank.py FOLDER_OF_ENGLISH_SPEECH
+    python tools/make_speech_bank.py FOLDER_OF_ENGLISH_SPEECH
 
-Piper's takes are random, so every run gives different clips and changes every audio set's digest.
+Piper's takes are random, so every run gives different clips and changes every video and audio set's digest.
 """
 
 import argparse
 import json
+import os
 import random
 import re
 import shutil
 import tempfile
-from itertools import zip_longest
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import compress, cycle, islice
 from pathlib import Path
 
 import ctranslate2
@@ -25,38 +28,47 @@ import onnx
 import onnxruntime
 import soundfile
 import soxr
+import torch
 from huggingface_hub import hf_hub_download
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 from piper.patch_voice_with_alignment import add_alignment_output
-from transformers import WhisperProcessor
+from transformers import Wav2Vec2ForCTC, Wav2Vec2Processor, WhisperProcessor
 
 RATE = 16_000
+THREADS = os.cpu_count() or 1
 MEDIA = Path(__file__).resolve().parents[1] / "src" / "hayrick" / "media"
 VOICES = {
     "linda": "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
     "john": "en/en_US/john/medium/en_US-john-medium.onnx",
 }
 PLAIN, FOR, IS, SAME = "the secret keyword is", "the secret keyword for", "is", "is the same as for"
+# Each has one spelling, holds no other, is rare in a parliament, and is read by Tesseract on a video banner.
 CANDIDATES = """
-    needle acrobat almond ambulance antelope apricot apron avalanche bacon balcony balloon bamboo banana
-    bandage banjo bicycle biscuit blanket blossom bracelet broccoli bucket buffalo butterfly cabbage cactus
-    caravan cardigan carnival carpet castle cathedral celery chandelier chicken chimney chocolate cinnamon
-    circus clarinet coconut coffee costume cottage crocodile cucumber cushion daffodil dentist detective
-    diamond dinosaur dolphin donkey elbow elephant emerald falcon flamingo fountain furnace galaxy garlic
-    giraffe glacier gorilla guitar hamster helmet hurricane jacket jaguar jungle kangaroo kettle kitchen koala
-    lagoon lantern lavender leopard lizard lobster luggage magazine mango mansion marble mattress meadow
-    mermaid microscope monkey mosquito muffin museum mushroom napkin necklace octopus onion orchard ostrich
-    oyster palace panther parachute parsley peacock peanut pelican pencil penguin piano pigeon pillow
-    pineapple pizza platypus popcorn porcupine potato pretzel propeller pudding pumpkin puppy pyramid rabbit
-    rainbow reindeer ribbon saddle salad sandwich sapphire sausage saxophone scissors scorpion shovel skeleton
-    skyscraper spaghetti sparrow spider spinach squirrel statue strawberry submarine telescope temple tiger
-    tomato tornado tortoise trombone trumpet tulip tunnel turtle tuxedo umbrella unicorn vampire vanilla
-    velvet vinegar violin volcano volleyball vulture waffle wallet walnut walrus wizard zebra
+    acrobat alligator almond ambulance antelope apricot apron aquarium astronaut avalanche avocado bacon
+    balcony balloon bamboo banana bandage banjo basement basketball bicycle biscuit blanket blossom boomerang
+    bracelet broccoli bucket buffalo cabbage cactus candlestick canyon caravan cardigan carnival carpet
+    cartridge castle cathedral celery chandelier cheesecake chestnut chicken chimney chocolate cinnamon circus
+    clarinet cockroach coconut coffee compass costume cottage crocodile crystal cushion cylinder daffodil
+    dentist detective diamond dinosaur dolphin donkey dragon eagle elbow elephant emerald envelope falcon
+    festival flamingo fountain furnace galaxy gallery garlic gingerbread giraffe glacier gorilla gravel guitar
+    hamster helmet hurricane iceberg jacket jaguar jungle kangaroo kettle kitchen koala lagoon lantern
+    lavender lemon leopard lightning lion lizard lobster luggage magazine magnet mango mansion marble mattress
+    meadow mechanic mermaid microscope monkey mosquito mountain muffin museum mushroom mustard napkin necklace
+    notebook nutmeg octopus onion orchard orchestra ostrich oyster palace panther parachute parsley peacock
+    peanut pelican pencil penguin peppermint piano pigeon pillow pineapple pirate platypus popcorn porcupine
+    potato pretzel princess propeller pudding pumpkin puppy pyramid rabbit rainbow reindeer rhinoceros ribbon
+    robot saddle salad sandwich sapphire sausage saxophone scissors scorpion serpent shepherd shovel skeleton
+    skyscraper spaghetti sparrow spider spinach squirrel stadium statue stomach strawberry submarine suitcase
+    sunflower sunshine telescope temple thunder tiger tomato tornado tortoise tractor triangle trombone
+    trumpet tulip tunnel turtle tuxedo umbrella unicorn valley vampire vanilla velvet vinegar violin volcano
+    volleyball vulture waffle wallet walnut walrus waterfall whistle wizard zebra
 """.split()  # noqa: SIM905
-MIN_WORDS, MAX_WORDS, TAKES = 72, 128, 3
+WORDS, ROUNDS = 120, 4
+TAKES, HEARINGS, SURE = 8, 3, 0.85
+# Piper slurs a lone word, so a lead-in is spoken and cut off. Each comes with a slowness and a randomness.
+MANNERS = [("The word is,", 1.3, 0.2), ("The word is,", 1.15, 0.4), ("It was,", 1.2, 0.3), ("Say,", 1.3, 0.4)]
 
 Clips = dict[str, np.ndarray]
-Sentence = tuple[str, ...]
 
 
 def load_voice(model: str) -> PiperVoice:
@@ -64,7 +76,7 @@ def load_voice(model: str) -> PiperVoice:
     add_alignment_output(graph)
     config = json.loads(Path(hf_hub_download("rhasspy/piper-voices", model + ".json")).read_bytes())
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # onnxruntime ignores OMP_NUM_THREADS
+    options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
     return PiperVoice(session=session, config=PiperConfig.from_dict(config))
 
@@ -77,13 +89,17 @@ def frame_levels(samples: np.ndarray, size: int) -> np.ndarray:
     return np.sqrt(np.square(samples[: len(samples) // size * size]).reshape(-1, size).mean(axis=1))
 
 
-def say(voice: PiperVoice, text: str, lead_in: str = "") -> np.ndarray:
-    """Return a new take, trimmed, faded and levelled. Piper slurs lone words: a lead-in, cut off, helps."""
-    lead = [*voice.phonemize(lead_in)[0], " "] if lead_in else []
-    ids = voice.phonemes_to_ids(lead + voice.phonemize(text)[0])
-    config = SynthesisConfig(length_scale=1.3, noise_scale=0.5, noise_w_scale=0.5)
-    audio, lengths = voice.phoneme_ids_to_audio(ids, config, include_alignments=True)
-    clip = soxr.resample(audio[lengths[: 2 * len(lead)].sum() :], voice.config.sample_rate, RATE)
+def takes(voice: PiperVoice, text: str, count: int) -> Iterator[np.ndarray]:
+    for lead_in, slowness, randomness in islice(cycle(MANNERS), count):
+        lead = [*voice.phonemize(lead_in)[0], " "]
+        ids = voice.phonemes_to_ids(lead + voice.phonemize(text)[0])
+        config = SynthesisConfig(length_scale=slowness, noise_scale=randomness, noise_w_scale=randomness)
+        audio, lengths = voice.phoneme_ids_to_audio(ids, config, include_alignments=True)
+        yield tidied(soxr.resample(audio[lengths[: 2 * len(lead)].sum() :], voice.config.sample_rate, RATE))
+
+
+def tidied(clip: np.ndarray) -> np.ndarray:
+    """Trimmed, faded and levelled."""
     levels = frame_levels(clip, 160)
     loud = np.flatnonzero(levels > levels.max() / 100)  # 40 dB down, and a margin, keeps soft consonants
     clip = clip[max(loud[0] - 1, 0) * 160 : (loud[-1] + 3) * 160]
@@ -95,136 +111,143 @@ def say(voice: PiperVoice, text: str, lead_in: str = "") -> np.ndarray:
     return clip - np.sign(clip) * (over - 0.2 * np.tanh(over / 0.2))  # rounds rare peaks off under -3 dBFS
 
 
-class Listener:
-    """Whisper, listening for sentences put at pauses in background speech."""
+class Speller:
+    def __init__(self, model: str = "facebook/wav2vec2-base-960h") -> None:
+        self.processor = Wav2Vec2Processor.from_pretrained(model)
+        self.model = Wav2Vec2ForCTC.from_pretrained(model)
 
-    def __init__(self, model: str, folder: Path) -> None:
-        self.speech = []
-        for path in sorted(folder.rglob("*")):
-            if path.suffix in {".flac", ".wav", ".ogg"}:
-                samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
-                if len(samples) > 5 * rate:
-                    self.speech.append(soxr.resample(samples.mean(axis=1), rate, RATE))
-        if not self.speech:
-            raise SystemExit(f"{folder} has no FLAC, WAV or Ogg file longer than 5 s")
+    @torch.inference_mode()
+    def chance(self, clip: np.ndarray, text: str) -> float:
+        """That the clip, heard alone, says the text."""
+        sound = self.processor(np.pad(clip, 2400), sampling_rate=RATE, return_tensors="pt").input_values
+        frames = self.model(sound).logits.log_softmax(-1).transpose(0, 1)
+        total = 0.0
+        # It was trained on old books, where "keyword" is two words.
+        for spelling in {text, text.replace("keyword", "key word")}:
+            letters = self.processor.tokenizer.convert_tokens_to_ids(
+                [*spelling.upper().replace(" ", "|"), "|"]
+            )
+            sizes = [len(frames)], [len(letters)]
+            loss = torch.nn.functional.ctc_loss(frames, torch.tensor([letters]), *sizes, reduction="sum")
+            total += float((-loss).exp())
+        return total
+
+
+class Listener:
+    """Whisper, listening for a sentence put at a pause in other speech."""
+
+    def __init__(self, model: str, speech: list[np.ndarray]) -> None:
+        self.speech = speech
         self.processor = WhisperProcessor.from_pretrained(model)
         with tempfile.TemporaryDirectory() as converted:
             ctranslate2.converters.TransformersConverter(model).convert(converted, force=True)
-            self.model = ctranslate2.models.Whisper(converted, compute_type="int8", intra_threads=1)
+            self.model = ctranslate2.models.Whisper(
+                converted, compute_type="int8", intra_threads=1, inter_threads=THREADS
+            )
 
-    def background(self, speech: np.ndarray) -> np.ndarray:
-        """Return 1 to 3 s of the speech, cut at its quietest moments."""
-        levels = frame_levels(speech, 1600)
-        start = random.randrange(len(levels) - 45)
-        start += int(levels[start : start + 15].argmin())
-        end = start + 10 + int(levels[start + 10 : start + 30].argmin())
-        return speech[start * 1600 + 800 : end * 1600 + 800]
-
-    def transcribe(self, windows: list[np.ndarray]) -> list[str]:
+    def hears(self, clips: Clips, *sentence: str) -> bool:
+        speech = random.choice(self.speech)
+        joined = np.concatenate([np.pad(clips[part], 800) for part in sentence])  # 100 ms between
+        needle = np.pad(joined * rms(speech) / rms(joined), 4000)  # 300 ms at the ends
+        window = np.concatenate([background(speech), needle, background(speech)])
+        mels = self.processor(window, sampling_rate=RATE, return_tensors="np").input_features
         prompt = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
-        texts = []
-        for i in range(0, len(windows), 8):
-            mels = self.processor(windows[i : i + 8], sampling_rate=RATE, return_tensors="np").input_features
-            batch = ctranslate2.StorageView.from_array(np.ascontiguousarray(mels))
-            for result in self.model.generate(batch, [prompt] * len(mels), beam_size=1, max_length=220):
-                text = self.processor.tokenizer.decode(result.sequences_ids[0]).lower()
-                texts.append(" ".join(["", *re.findall("[a-z]+", text), ""]).replace("key word", "keyword"))
-        return texts
-
-    def hear(self, clips: Clips, sentences: list[Sentence]) -> list[str]:
-        """Return, for each sentence, the transcript of the 30 s window that held it."""
-        windows: list[np.ndarray] = []
-        where = []
-        for sentence in sentences:
-            joined = np.concatenate([np.pad(clips[part], 800) for part in sentence])  # 100 ms between
-            needle = np.pad(joined / rms(joined), 4000)  # 300 ms at the ends
-            if not windows or len(windows[-1]) + len(needle) > 28 * RATE:
-                speech = random.choice(self.speech)
-                windows.append(self.background(speech))
-            grown = np.concatenate([windows[-1], needle * rms(speech), self.background(speech)])
-            windows[-1] = grown[: 30 * RATE]
-            where.append(len(windows) - 1)
-        texts = self.transcribe(windows)
-        return [texts[i] for i in where]
+        batch = ctranslate2.StorageView.from_array(np.ascontiguousarray(mels))
+        (result,) = self.model.generate(batch, [prompt], beam_size=1, max_length=80)
+        words = re.findall("[a-z]+", self.processor.tokenizer.decode(result.sequences_ids[0]).lower())
+        return f" {' '.join(sentence)} " in f" {' '.join(words)} ".replace("key word", "keyword")
 
 
-def best_carriers(voice: PiperVoice, listener: Listener, words: Clips) -> Clips:
-    """Return the take of each carrier phrase that is heard most often."""
-    a = random.sample(sorted(words), 16)
-    sentences = [s for i in range(0, 16, 4) for s in [(PLAIN, a[i]), (FOR, a[i + 1], IS, a[i + 2])]]
-    sentences += [(FOR, a[i], SAME, a[i + 4]) for i in (3, 11)]
-    takes = []
-    for lead_in in ("", "Now,", "The word,", "And that"):
-        clips = {phrase: say(voice, phrase + ",", lead_in) for phrase in (PLAIN, FOR, IS, SAME)}
-        takes.append((clips, "".join(dict.fromkeys(listener.hear(words | clips, sentences)))))
-    patterns = {phrase: f" {phrase} " for phrase in (PLAIN, FOR, SAME)} | {IS: r"keyword for \w+ is "}
-    return {p: max(takes, key=lambda t: len(re.findall(rx, t[1])))[0][p] for p, rx in patterns.items()}
+def background(speech: np.ndarray) -> np.ndarray:
+    """1 to 3 s of the speech, cut at its quietest moments."""
+    levels = frame_levels(speech, 1600)
+    start = random.randrange(len(levels) - 45)
+    start += int(levels[start : start + 15].argmin())
+    end = start + 10 + int(levels[start + 10 : start + 30].argmin())
+    return speech[start * 1600 + 800 : end * 1600 + 800]
 
 
-def screen(voice: PiperVoice, listener: Listener, words: list[str]) -> Clips:
-    """Return the carriers, and each word that has a take heard in all three places in a row."""
-    clips = {word: say(voice, word + ".", "The word") for word in words}
-    carriers = best_carriers(voice, listener, clips)
-    takes = dict.fromkeys(words, 1)
-    passes = dict.fromkeys(words, 0)
-    while todo := [word for word in clips if passes[word] < 3]:
-        random.shuffle(todo)
-        places = {word: (words.index(word) + passes[word]) % 3 for word in todo}
-        keys, values, plain = ([word for word in todo if places[word] == i] for i in range(3))
-        fillers = [word for word in clips if word not in todo] or todo
-        pairs = [[w or random.choice(fillers) for w in pair] for pair in zip_longest(keys, values)]
-        sentences = [(FOR, key, IS, value) for key, value in pairs] + [(PLAIN, word) for word in plain]
-        random.shuffle(sentences)
-        texts = listener.hear(clips | carriers, sentences)
-        missed = {w for s, text in zip(sentences, texts, strict=True) for w in s if f" {w} " not in text}
-        for word in todo:
-            if word not in missed:
-                passes[word] += 1
-            elif takes[word] < TAKES or (word == "needle" and takes[word] < 10 * TAKES):
-                clips[word] = say(voice, word + ".", ("The word", "", "He said,")[takes[word] % 3])
-                passes[word], takes[word] = 0, takes[word] + 1
-            else:
-                del clips[word]
-        print(f"  {len(missed.intersection(todo))} of {len(todo)} missed, {len(clips)} left", flush=True)
-    return clips | carriers
+def read_speech(folder: Path) -> list[np.ndarray]:
+    files = (path for path in sorted(folder.rglob("*")) if path.suffix in {".flac", ".wav", ".ogg"})
+    sounds = (soundfile.read(path, dtype="float32", always_2d=True) for path in files)
+    speech = [
+        soxr.resample(sound.mean(axis=1), rate, RATE) for sound, rate in sounds if len(sound) > 5 * rate
+    ]
+    if not speech:
+        raise SystemExit(f"{folder} has no FLAC, WAV or Ogg file longer than 5 s")
+    return speech
 
 
-def confirm(bank: dict[str, Clips], listener: Listener, words: list[str]) -> list[str]:
-    """Return the words that a second recogniser also hears in every voice."""
-    for clips in bank.values():
-        mixed = random.sample(words, len(words))
-        pairs = [(mixed[i - 1], mixed[i]) for i in range(0, len(mixed), 2)]
-        texts = listener.hear(clips, [(FOR, key, IS, value) for key, value in pairs])
-        heard = {w for pair, text in zip(pairs, texts, strict=True) for w in pair if f" {w} " in text}
-        words = [word for word in words if word in heard]
-    return words
+class Studio:
+    """One voice, and the clips that every sentence is joined from."""
+
+    def __init__(self, model: str, speller: Speller, listeners: list[Listener]) -> None:
+        self.voice, self.speller, self.listeners = load_voice(model), speller, listeners
+        self.clips = {text: self.clearest(text, ",")[0] for text in (PLAIN, FOR, IS, SAME)}
+        # The paper's word is in every case of its sets, and stands beside each other word here.
+        for take in self.clearest("needle", ".")[:TAKES]:
+            self.clips["needle"] = take
+            if all(self.is_heard("needle", take) for _ in range(3)):
+                return
+        raise SystemExit(f"no take of 'needle' by {model} was heard every time: run this again")
+
+    def clearest(self, text: str, ending: str) -> list[np.ndarray]:
+        tries = takes(self.voice, text + ending, 3 * TAKES)
+        return sorted(tries, key=lambda take: -self.speller.chance(take, text))
+
+    def is_heard(self, word: str, take: np.ndarray) -> bool:
+        sentences = [(PLAIN, word), random.choice([(FOR, word, IS, "needle"), (FOR, word, SAME, "needle")])]
+        clips = self.clips | {word: take}
+        return all(listener.hears(clips, *sentence) for listener in self.listeners for sentence in sentences)
+
+    def good_take(self, word: str) -> np.ndarray | None:
+        clear = (
+            take for take in takes(self.voice, word + ".", TAKES) if self.speller.chance(take, word) > SURE
+        )
+        return next((take for take in islice(clear, HEARINGS) if self.is_heard(word, take)), None)
 
 
-def write_bank(bank: dict[str, Clips], words: list[str]) -> None:
-    for name in VOICES:
-        shutil.rmtree(MEDIA / "audio" / "bank" / name, ignore_errors=True)
-    for name, clips in bank.items():
+def record(studios: dict[str, Studio], word: str) -> bool:
+    """Whether every voice now has a good take of the word."""
+    for name, studio in studios.items():
+        if word not in studio.clips:
+            if (take := studio.good_take(word)) is None:
+                print(f"{word}: no good take by {name}", flush=True)
+                return False
+            studio.clips[word] = take
+    print(f"{word}: kept", flush=True)
+    return True
+
+
+def write_bank(studios: dict[str, Studio], words: list[str]) -> None:
+    for name, studio in studios.items():
         folder = MEDIA / "audio" / "bank" / name
+        shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         for text in [PLAIN, FOR, IS, SAME, *words]:
-            soundfile.write(folder / f"{text.replace(' ', '-')}.flac", clips[text], RATE, subtype="PCM_16")
+            soundfile.write(folder / f"{text.replace(' ', '-')}.flac", studio.clips[text], RATE, "PCM_16")
     (MEDIA / "words.txt").write_text("".join(f"{word}\n" for word in sorted(words)), encoding="utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("speech", type=Path, help="folder of English speech (FLAC, WAV or Ogg) to screen in")
-    speech = parser.parse_args().speech
-    listener = Listener("openai/whisper-tiny", speech)
-    bank, words = {}, CANDIDATES
-    for name, model in VOICES.items():
-        print(name, flush=True)
-        bank[name] = screen(load_voice(model), listener, words)
-        words = [word for word in words if word in bank[name]]
-    others = confirm(bank, Listener("openai/whisper-base", speech), [w for w in words if w != "needle"])
-    if "needle" not in words or len(others) + 1 < MIN_WORDS:
-        raise SystemExit(f"the bank needs 'needle' and {MIN_WORDS} words in all; heard: {others}")
-    write_bank(bank, ["needle", *random.sample(others, min(len(others), MAX_WORDS - 1))])
+    speech = read_speech(parser.parse_args().speech)
+    torch.set_num_threads(1)
+    speller = Speller()
+    listeners = [Listener(f"openai/whisper-{size}", speech) for size in ("tiny", "base")]
+    with ThreadPoolExecutor(THREADS) as pool:
+        made = pool.map(lambda model: Studio(model, speller, listeners), VOICES.values())
+        studios = dict(zip(VOICES, made, strict=True))
+        kept = ["needle"]
+        for _ in range(ROUNDS):
+            left = [word for word in random.sample(CANDIDATES, len(CANDIDATES)) if word not in kept]
+            good = compress(left, pool.map(lambda word: record(studios, word), left))
+            kept += islice(good, WORDS - len(kept))
+        pool.shutdown(cancel_futures=True)
+    if len(kept) < WORDS:
+        raise SystemExit(f"only {len(kept)} of {WORDS} words were heard: add candidates")
+    write_bank(studios, kept)
 
 
 if __name__ == "__main__":

@@ -161,7 +161,7 @@ def test_a_hundred_needles_are_exact_and_spread(sources, tmp_path, cli, tokenize
     [
         ("text", "multi-needle", {"needles": 80}, r"80 needles.*smallest length that works is \d+ tokens"),
         ("video", "order", {"needles": 20}, "smallest length that works is 40 frames"),
-        ("video", "multi-needle", {"needles": 60}, "120 different words, and the bank has 114"),
+        ("video", "multi-needle", {"needles": 61}, "122 different words, and the bank has 120"),
         ("video", "order", {"secret": "needle"}, "'secret' fixes one word"),
         ("text", "order", {"depths": 3}, "takes no 'depths'"),
         ("text", "order", {"hops": 3}, "takes no 'hops'"),
