@@ -1,6 +1,6 @@
 """Whisper, held to the needles' sentences and the public word list.
 
-Left free, it writes "Misquiteau" for mosquito and "follow ball" for volleyball, which no spelling rule mends.
+Left free, it writes "characters" for cactus and "have a lunch" for avalanche, which no spelling rule mends.
 """
 
 import heapq
