@@ -4,10 +4,10 @@ import base64
 import hashlib
 import json
 import re
-import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from loopback import JsonHandler, LoopbackServer
 
 WRITE_TOKEN, READ_TOKEN = "hf_loopback_write", "hf_loopback_read"
 _DATE = "2025-01-01T00:00:00.000Z"
@@ -53,34 +53,24 @@ class Repo:
         return name
 
 
-class Hub(ThreadingHTTPServer):
+class Hub(LoopbackServer):
     """`before(method, path)` and `after(method, path)` may raise a Refusal, or stall."""
 
-    daemon_threads = True
-
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(Handler)
         self.repos, self.blobs, self.requests = {}, {}, []
         self.before = self.after = lambda method, path: None
         self.cut_once = set()
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    def handle_error(self, request, client_address):
-        """Clients are killed on purpose."""
 
     def seen(self, method, pattern):
         return [path for used, path in self.requests if used == method and re.search(pattern, path)]
 
 
-class Handler(BaseHTTPRequestHandler):
-    def log_message(self, *arguments):
-        pass
-
+class Handler(JsonHandler):
     def serve(self):
         hub, url = self.server, urlsplit(self.path)
         self.query = parse_qs(url.query)
-        self.body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        self.body = self.read_body()
         self.token = (self.headers.get("Authorization") or "").removeprefix("Bearer ")
         hub.requests.append((self.command, url.path))
         try:
@@ -92,14 +82,7 @@ class Handler(BaseHTTPRequestHandler):
             )
         except Refusal as refusal:
             status, headers, data = refusal.status, refusal.headers, b'{"error": "refused"}'
-        self.send_response(status)
-        for name, value in {
-            "Content-Type": "application/json",
-            "Content-Length": len(data),
-            **headers,
-        }.items():
-            self.send_header(name, str(value))
-        self.end_headers()
+        self.send_head(status, data, headers)
         if self.command != "HEAD":
             cut = next((name for name in hub.cut_once if url.path.endswith(name)), None)
             hub.cut_once.discard(cut)

@@ -3,39 +3,30 @@ import os
 import re
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from helpers import GPT2
+from loopback import JsonHandler, LoopbackServer
 
 from hayrick.errors import HayrickError
 
 pytestmark = pytest.mark.heavy
 
 
-class Completions(BaseHTTPRequestHandler):
+class Completions(JsonHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = json.loads(self.read_body())
         self.server.bodies.append(body)
         text = self.server.replies.get(body["messages"][-1]["content"], "?") if "messages" in body else "?"
         reply = json.dumps({"choices": [{"index": 0, "text": text, "message": {"content": text}}]}).encode()
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(reply)))
-        self.end_headers()
-        self.wfile.write(reply)
-
-    def log_message(self, *_):
-        pass
+        self.send(200, reply)
 
 
 @pytest.fixture
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Completions) as server:
-        server.bodies, server.replies, server.url = [], {}, f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with LoopbackServer(Completions, "/v1") as server:
+        server.bodies, server.replies = [], {}
         yield server
-        server.shutdown()
 
 
 @pytest.fixture(scope="module")

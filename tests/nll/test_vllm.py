@@ -2,11 +2,10 @@
 
 import json
 import math
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from helpers import read_jsonl, write_jsonl
+from loopback import JsonHandler, LoopbackServer
 
 KEY, START, END = "sk-never-to-be-shown", 300, 301
 
@@ -16,9 +15,9 @@ def entries(ids):
     return [None, *(best | {str(token): {"logprob": -token / 100, "rank": 7}} for token in ids[1:])]
 
 
-class Handler(BaseHTTPRequestHandler):
+class Handler(JsonHandler):
     def do_POST(self):
-        body, server = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server
+        body, server = json.loads(self.read_body()), self.server
         status, prompt = 200, body["prompt"]
         if self.path == "/tokenize":
             ids = list(prompt.encode())
@@ -34,23 +33,15 @@ class Handler(BaseHTTPRequestHandler):
         else:
             server.prompts.append(prompt)
             reply = {"choices": [{"text": "", "prompt_logprobs": entries(prompt)}]}
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-    def log_message(self, *_):
-        pass
+        self.send(status, json.dumps(reply).encode())
 
 
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with HTTPServer(("127.0.0.1", 0), Handler) as made:
+    with LoopbackServer(Handler, "/v1") as made:
         made.window, made.start, made.prompts, made.failure = 5000, [], [], None
-        threading.Thread(target=made.serve_forever, args=(0.01,), daemon=True).start()
         yield made
-        made.shutdown()
 
 
 @pytest.fixture
@@ -60,7 +51,7 @@ def out(tmp_path):
 
 @pytest.fixture
 def nll(cli, documents, server, out):
-    url = f"http://127.0.0.1:{server.server_port}/v1"
+    url = server.url
     return lambda *flags: cli("nll", documents.path, "--model", "m", "--base-url", url, "--out", out, *flags)
 
 

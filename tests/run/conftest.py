@@ -1,31 +1,24 @@
 """A stand-in for an OpenAI-compatible server, on loopback."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack
 
 import pytest
 from helpers import build, prose, write_recipe
+from loopback import JsonHandler, LoopbackServer
 
 import hayrick
 
 
-class ModelServer(ThreadingHTTPServer):
+class ModelServer(LoopbackServer):
     """`respond(case)` gives a body, or a status, a body and perhaps headers. None hangs up."""
 
-    daemon_threads = True
-
     def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        super().__init__(Handler, "/v1")
         # A request that differs from a published case by one byte is not found here.
         self.cases = {json.dumps(case.messages()): case for case in hayrick.open(folder).cases()}
         self.asked, self.bodies, self.keys = [], [], []
         self.respond = self.right
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def handle_error(self, request, client_address):
-        """Clients are killed on purpose."""
 
     @staticmethod
     def reply(text, finish="stop", tokens=None):
@@ -36,12 +29,9 @@ class ModelServer(ThreadingHTTPServer):
         return self.reply(f"It is {case.answers[0]}.", **more)
 
 
-class Handler(BaseHTTPRequestHandler):
-    def log_message(self, *arguments):
-        pass
-
+class Handler(JsonHandler):
     def do_POST(self):
-        server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server, body = self.server, json.loads(self.read_body())
         case = server.cases[json.dumps(body["messages"])]
         server.asked.append(case)
         server.bodies.append(body)
@@ -51,15 +41,7 @@ class Handler(BaseHTTPRequestHandler):
             return
         status, content, headers = (*reply, {})[:3] if isinstance(reply, tuple) else (200, reply, {})
         data = (content if isinstance(content, str) else json.dumps(content)).encode()
-        self.send_response(status)
-        for name, value in {
-            "Content-Type": "application/json",
-            "Content-Length": len(data),
-            **headers,
-        }.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
+        self.send(status, data, headers)
 
 
 @pytest.fixture(autouse=True)
@@ -80,11 +62,8 @@ def ladder(tmp_path_factory, _own_cache):
 
 @pytest.fixture
 def serve():
-    servers = []
-    yield lambda folder: servers.append(ModelServer(folder)) or servers[-1]
-    for server in servers:
-        server.shutdown()
-        server.server_close()
+    with ExitStack() as servers:
+        yield lambda folder: servers.enter_context(ModelServer(folder))
 
 
 @pytest.fixture
