@@ -35,11 +35,10 @@ class VideoMedium:
     def __init__(self, recipe: Recipe) -> None:
         self.preparation = preparation(recipe)
         self.attachments: dict[str, Path] = {}
-        font = recipe.beside(recipe.font) if recipe.font else None
-        self._banner = partial(
-            Banner, frame_size=recipe.frame_size, font=Font(font, hash_file(font)) if font else None
-        )
-        self.inputs = [self.preparation, word_list("words"), font and hash_file(font)]
+        file = recipe.beside(recipe.font) if recipe.font else None
+        font = Font(file, hash_file(file)) if file else None
+        self._banner = partial(Banner, frame_size=recipe.frame_size, font=font)
+        self.inputs = [self.preparation, word_list("words"), font and font.sha256]
 
     def vocabulary(self, needle: str) -> Vocabulary:
         return Vocabulary(word_list("words"), word_list("words"))
