@@ -22,10 +22,12 @@ import hayrick
 from hayrick.build.builder import build
 from hayrick.build.suites import find_recipes
 from hayrick.media.audio.clips import BUNDLED, Clips
+from hayrick.media.audio.medium import WORDING
 from hayrick.media.vocabulary import word_list
+from hayrick.model.template import fill
+from hayrick.model.units import SAMPLE_RATE
 from hayrick.store.reader import StoredSet
 
-RATE = 16_000
 TARGET = 0.95
 _BATCH = 8
 # Words and voices are drawn at random, so it takes many cases to meet every pair.
@@ -56,9 +58,9 @@ def excerpts(speech: Path, work: Path, around: float, seed: int) -> Iterator[Exc
     recipe.write_text(_RECIPE.format(source=source, seed=seed, depths=depths), encoding="utf-8")
     folder = build(find_recipes([str(recipe)])[0], work, None).folder
     ids = {piece.needle: case.id for case in StoredSet(folder).cases() for piece in case.pieces}
-    built, clips, reach = hayrick.open(folder), Clips(BUNDLED), round(around * RATE)
+    built, clips, reach = hayrick.open(folder), Clips(BUNDLED), round(around * SAMPLE_RATE)
     for word in word_list("words"):
-        for voice in clips.voices(sentence := f"The secret keyword is {word}"):
+        for voice in clips.voices(sentence := fill(WORDING.needle, value=word)):
             if (clip := clips.speak(sentence, voice).stored.id) not in ids:
                 sys.exit(f"no case drew {word} in the voice {voice.name}: give another --seed")
             case = built.case(ids[clip])
@@ -74,8 +76,9 @@ def transcripts(name: str, sounds: list[np.ndarray]) -> Iterator[str]:
     model = WhisperForConditionalGeneration.from_pretrained(name)
     for first in range(0, len(sounds), _BATCH):
         batch = sounds[first : first + _BATCH]
-        inputs = processor(batch, sampling_rate=RATE, return_tensors="pt", return_attention_mask=True)
-        most = 12 * max(map(len, batch)) // RATE  # tokens: ample for speech, and it ends a model that loops
+        inputs = processor(batch, sampling_rate=SAMPLE_RATE, return_tensors="pt", return_attention_mask=True)
+        # Twelve tokens a second are ample for speech, and end a model that loops.
+        most = 12 * max(map(len, batch)) // SAMPLE_RATE
         tokens = model.generate(**inputs, language="en", task="transcribe", max_new_tokens=most)
         yield from processor.batch_decode(tokens, skip_special_tokens=True)
 

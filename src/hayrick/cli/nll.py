@@ -8,6 +8,7 @@ from contextlib import closing
 from hayrick.cli.common import program, selection
 from hayrick.cli.progress import Bars
 from hayrick.errors import HayrickError, located
+from hayrick.model.bundled import scorer
 from hayrick.model.units import parse_length
 from hayrick.nll.local import LocalModel
 from hayrick.nll.measure import measure
@@ -31,7 +32,7 @@ def run(arguments: Namespace) -> None:
     dtype = "the server's" if arguments.base_url else arguments.dtype
     settings = {"model": arguments.model, "dtype": dtype, "window": window}
     with Journal(arguments.out, stored.manifest, settings) as journal, closing(Bars()) as bars:
-        statuses = {key: journal.done[key] for key in ids if journal.done.get(key) in ("ok", "truncated")}
+        statuses = {key: journal.done[key] for key in ids if journal.done.get(key) in scorer().SCORED}
         kept = len(statuses)
         if left := [key for key in ids if key not in statuses]:
             model = _model(arguments, window)

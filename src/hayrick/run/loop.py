@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 
 from hayrick.errors import HayrickError
+from hayrick.model.bundled import scorer
 from hayrick.model.case import CaseRecord
 from hayrick.results.journal import Journal
 from hayrick.run.outcome import Asker, Outcome
@@ -41,7 +42,7 @@ class Loop:
         self._failed_before = {case_id for case_id, status in journal.done.items() if status == "error"}
         self._failures = 0
         self._stop: BaseException | None = None
-        read = (line for line in stored.answers if journal.done.get(line["id"]) in ("ok", "truncated"))
+        read = (line for line in stored.answers if journal.done.get(line["id"]) in scorer().SCORED)
         self._longest_read: int = max((line["length"] for line in read), default=0)
 
     def run(self, cases: Sequence[CaseRecord]) -> int:

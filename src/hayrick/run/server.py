@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from hayrick.errors import HayrickError
 from hayrick.export.services import SERVICES
+from hayrick.model.bundled import scorer
 from hayrick.model.case import CaseRecord
 from hayrick.model.generation import Generation
 from hayrick.results.refusals import length_refusal
@@ -126,7 +127,7 @@ class Server:
             return self._failure(200, text)
         counted = body["usage"].get("prompt_tokens") if isinstance(body.get("usage"), dict) else None
         counted = counted if isinstance(counted, int) and counted > 0 else None
-        if reply.status not in ("ok", "truncated"):
+        if reply.status not in scorer().SCORED:
             return Outcome("error", reason=reason(f"the reply did not finish: {text}"), prompt_tokens=counted)
         return Outcome(reply.status, redact(reply.output, _REAL_KEY_CHARACTERS), prompt_tokens=counted)
 

@@ -24,7 +24,7 @@ from hayrick.store.video import JPEG_QUALITY, encode_frame
 
 STRETCH_SECONDS = 300
 # A short film is cut finer, to have a job for each core. Each cut decodes a few seconds twice.
-_SHORTEST_STRETCH_SECONDS = 150  # each decodes again from the key frame before it
+_SHORTEST_STRETCH_SECONDS = 150
 _ENOUGH_STRETCHES = 16
 _EXACT_SCALING = "bicubic+bitexact+accurate_rnd+full_chroma_int"
 
