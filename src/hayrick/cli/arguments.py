@@ -93,9 +93,9 @@ def make_parser(words: Sequence[str]) -> argparse.ArgumentParser:
     run.add_argument(
         "--api",
         type=str.lower,
-        choices=("chat", "completions", "anthropic", "gemini"),
+        choices=("chat", "completions", "responses", "anthropic", "gemini"),
         default="chat",
-        help="the first two are an OpenAI-compatible server's (default: chat)",
+        help="the first three are an OpenAI-compatible server's (default: chat)",
     )
     run.add_argument("--base-url", metavar="URL", help="such as http://localhost:8000/v1; or OPENAI_BASE_URL")
     run.add_argument(
@@ -155,7 +155,9 @@ def make_parser(words: Sequence[str]) -> argparse.ArgumentParser:
         help="the candidate's twin, built with another --tokenizer",
     )
     compare.add_argument("--json", action="store_true", help="print one JSON object")
-    compare.add_argument("--fail-on-regression", action="store_true", help="exit with 3 on a regression")
+    compare.add_argument(
+        "--fail-on-regression", action="store_true", help="exit with 3 on a regression, and 4 if inconclusive"
+    )
     if "compare" in words:
         bundled.score.add_reading_options(compare)
     _add_selection(compare)
@@ -180,6 +182,11 @@ def make_parser(words: Sequence[str]) -> argparse.ArgumentParser:
     publish.add_argument("--dry-run", action="store_true", help="list what would go, and stop")
     publish.add_argument(
         "--include-restricted", action="store_true", help="upload a source that has no open licence too"
+    )
+    publish.add_argument(
+        "--reveal-answers",
+        action="store_true",
+        help="make a private twin's seed, or your own questions, public with their answers",
     )
 
     download = command("download", "fetch a published set or suite, and verify it", on_set=False)
