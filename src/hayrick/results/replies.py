@@ -16,6 +16,7 @@ ONLY_REASONING = (
 UNKNOWN_STOP = "the reply ended for a reason that Hayrick does not know, and was scored as it stood"
 
 REASON_CHARACTERS = 500
+_NAME_CHARACTERS = 100
 
 
 class Reply(NamedTuple):
@@ -25,10 +26,13 @@ class Reply(NamedTuple):
     """Why there is no output."""
     warnings: tuple[str, ...] = ()
     usage: Usage = Usage()
+    provider: str | None = None
+    """Who answered, where a router such as OpenRouter chooses among several."""
 
     def row(self, case_id: str) -> Record:
         """As a line of predictions."""
         stated = {"reason": self.reason, "warnings": list(self.warnings) or None, **self.usage._asdict()}
+        stated["provider"] = self.provider
         row = {"id": case_id, "output": self.output, "status": self.status}
         return row | {key: value for key, value in stated.items() if value is not None}
 
@@ -107,7 +111,10 @@ def reply_of(body: Record) -> Reply:
         reply = only(map(_gemini_candidate, body.get("candidates") or ()), "candidates")
     else:
         raise HayrickError("the response is not a reply from OpenAI, Anthropic or Gemini")
-    return reply._replace(usage=usage)
+    provider = body.get("provider")
+    return reply._replace(
+        usage=usage, provider=provider[:_NAME_CHARACTERS] if isinstance(provider, str) else None
+    )
 
 
 # These APIs list their reasons. Any other, such as a filter cutting in, is an error and is not scored.

@@ -36,6 +36,8 @@ class Outcome:
     reasoning_tokens: int | None = None
     output_tokens: int | None = None
     latency_seconds: float | None = None
+    provider: str | None = None
+    """Who answered, where a router such as OpenRouter chooses among several."""
     capacity: Capacity | None = None
     """If the server has made it known."""
 

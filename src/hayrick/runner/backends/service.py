@@ -103,7 +103,9 @@ class ServiceBackend(ABC):
         if error:
             return self._failure(case, named_status(error) or 200, json.dumps(error), alone)
         self._admitted = True
-        outcome = Outcome(reply.status, warnings=reply.warnings, **reply.usage._asdict())
+        outcome = Outcome(
+            reply.status, warnings=reply.warnings, provider=reply.provider, **reply.usage._asdict()
+        )
         if reply.status not in score.SCORED:
             return replace(outcome, reason=reason(f"{reply.reason}: {text}"))
         if self._reply_limit and (reply.usage.output_tokens or 0) > self._reply_limit + 1:  # an end token
