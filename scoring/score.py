@@ -31,7 +31,7 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any, Literal, NamedTuple, TypedDict, cast
 
-VERSION = "2"
+VERSION = "3"
 SCORED = ("ok", "truncated")
 UNSCORED = ("too_long", "error", "missing")
 
@@ -97,6 +97,7 @@ class AnswerLine(_AnswerLineRequired, total=False):
 
     bank: str  # the words that the set draws its values from, joined by "|"
     bytes: int  # the size of an NLL document
+    answer_mark: str  # what the set's own wording has in place of "Answer:"
     aliases: list[str]  # under the rule "any": other right answers
     # The rest are for the rules "exact" and "any".
     scene: int  # each length has scenes of its own
@@ -133,6 +134,8 @@ class Prediction(_PredictionRequired, total=False):
     prompt_tokens: int  # as the server counted them
     cached_tokens: int
     made_by: str  # the model and its settings, as JSON with sorted keys
+    provider: str  # who served it, behind a gateway
+    find_length: bool  # it was chosen by a search for the effective length
 
 
 class Hit(NamedTuple):
@@ -169,6 +172,8 @@ class Verdict(_VerdictRequired, total=False):
     prompt_tokens: int
     cached_tokens: int
     made_by: str
+    provider: str
+    find_length: bool
 
 
 class Tally(TypedDict):
@@ -269,7 +274,8 @@ class Counts(_CountsRequired, total=False):
 class Coverage(TypedDict):
     scored: int
     set_cases: int
-    partial: bool
+    tier: str | None  # the longest whose every case was scored or too long
+    partial: bool  # the run is neither the whole set nor exactly that tier
 
 
 class ScoreWarning(TypedDict):
@@ -300,6 +306,7 @@ class Scores(TypedDict):
     unit: str
     model: str | None
     settings: Record
+    providers: dict[str, int]
     tokens: Tokens | None
     recall: float | None
     recall_interval: list[float] | None
@@ -351,7 +358,10 @@ REASONING_MARKERS = [  # how reasoning starts and ends, in lower case
 ]
 REASONING_START = re.compile("|".join(start for start, _ in REASONING_MARKERS))
 REASONING_END = re.compile("|".join(end for _, end in REASONING_MARKERS))
-SPECIAL_TOKEN = re.compile(r"<\|(?!\w{1,5}_of_box)[\w▁]{1,30}\|>|</?response>|\[end final response\]")
+SPECIAL_TOKEN = re.compile(
+    r"<\|(?!\w{1,5}_of_box)[\w▁]{1,30}\|>|\[end final response\]"
+    r"|</?(?:response|b|i|u|p|em|strong|code|mark|span|h\d)>"
+)
 
 
 def fold(text: str) -> str:
@@ -398,10 +408,18 @@ def drop_reasoning(text: str) -> str:
     return reply
 
 
+def drop_repeated_question(case: AnswerLine, text: str) -> str:
+    """The question may hold an answer or a mark, as in: If no statement gives one, the answer is none."""
+    for sentence in re.split(r"(?<=[.?]) ", plain(case.get("question", ""))):
+        if len(sentence.split()) > 2 or sentence.endswith("?"):
+            text = text.replace(sentence.rstrip("."), " ")
+    return text
+
+
 def final_reply(case: AnswerLine, output: str) -> str:
-    """What strict scoring reads: the output, less an echoed prompt, any reasoning and special tokens."""
+    """What strict scoring reads: the output, less any echo of the prompt, reasoning and special tokens."""
     reply = drop_reasoning(drop_echoed_prompt(case, fold(output)))
-    return SPECIAL_TOKEN.sub(" ", reply).strip()
+    return drop_repeated_question(case, SPECIAL_TOKEN.sub(" ", reply)).strip()
 
 
 def drop_cut_repeat(output: str) -> str:
@@ -651,26 +669,43 @@ def says_absent(text: str, phrase: str = "not found") -> bool:
 # ---- Finding the answer ----
 # A reply may discuss many values. If it says which one is its answer, only that is read.
 
-ANSWER_MARK = re.compile(
-    r"""
+ANSWER_MARK = r"""
     (?P<box> \\(?:boxed|fbox) \ ? \{ )
     | (?P<tag> <(?:final_)?answer> | <\|begin_of_box\|> )
     | (?P<field> "(?:final[_ ])?answer" \ ? : \s? )
-    # "Answer:" where a line or sentence starts, or "Answer" as a heading; with any Markdown round it.
-    | (?: ^ | (?<=[.!?]\ ) | (?=\bfinal\ answer[*_]{0,3}:) ) [-#>*_`✅ ]{0,8}
-      (?: (?:the|my|final|short|correct|corrected)\ ){0,3} (?:answer|答案) [*_` ]{0,4} (?: : | $ )
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
+    | (?<![a-z]) (?<!not\ ) (?<!n't\ ) (?<!\bto\ ) (?<!(?:with|form|like)\ ["“']) (?:LABELS) [*_` ]{0,4} :
+    | ^ [#*_ ]{0,8} (?:final\ )? (?:LABELS) [*_ ]{0,4} (?: $ | = | [-–—→]>?\  )
+    | (?P<prose> \b(?:the|my|final|correct)\ answer [*_]{0,2} \ (?:is|would\ be|should\ be)\b :? | 答案[是为] )
+"""
 TAG_END = re.compile(r"</(?:final_)?answer>|<\|end_of_box\|>")
 JSON_VALUE = re.compile(r'"[^"]*"|\[[^\]]*\]|\{[^}]*\}|[^,}\n]+')
 BOX_JOINT = re.compile(r"\}[$ ]{0,3}(?:,|/|,? ?or|,? ?and)[$ ]{0,3}\\boxed\{")
 BRACE = re.compile(r"[{}]")
-MARKUP = re.compile(r"\\[a-z]+|\\.|[{}$*`]|(?<!\w)_+|(?<!_)_+(?!\w)")
-HEADING = re.compile(r"^(?:#|[*_]{0,2}(?:explanation|reasoning|evidence|notes?)[*_]{0,2}:)", re.MULTILINE)
-ANSWER_IN_PROSE = re.compile(r"\b(?:the|my|final|correct) answer(?: is| would be| should be|:)[*:]{0,3}\s?")
-NEW_TURN = re.compile(r"\n[#* ]{0,6}(?:question|q|user|human) ?\d{0,3}[* ]{0,2}:")
+MARKUP = re.compile(
+    r"\\(?:(?:text|math)[a-z]{0,6}|boxed|left|right|q?quad|bf|rm|displaystyle|(?:begin|end)\{\w{1,9}\})(?![a-z])"
+    r"|\\(?![a-z])|```[a-z]{0,9}$|^#+ |[{}$*`]|(?<!\w)_+|(?<!_)_+(?!\w)",
+    re.MULTILINE,
+)
+NEXT_SECTION = re.compile(r"\n(?:#|[*_]{0,2}(?:explanation|reasoning|evidence|notes?|confidence)[*_]{0,2}:)")
+NOT_ASSERTED = re.compile(r"\b(?:if|unless|whether|maybe|perhaps|suppose)\b[^.\n]*\Z")
+NO_VALUE_FOLLOWS = re.compile(
+    r" (?:not )?(?:based|found|derived|taken|supported|given|in|from)\b|[^.\n]{0,80}\?"
+)
+NEW_TURN = re.compile(r"\n[#* ]{0,6}(?:question|q|user|human) ?\d{0,3}[* ]{0,2}:(?P<asked>.*)")
 SHORT_ANSWER_WORDS = 2
+MAX_LINE_WORDS = 4  # a line with more is talk, and not an entry of a list
+
+
+class Reply(NamedTuple):
+    text: str
+    marked: str | None  # what its last mark of an answer holds
+    is_cut_off: bool
+
+
+@lru_cache(maxsize=8)
+def mark_pattern(own_mark: str) -> re.Pattern[str]:
+    labels = "|".join(re.escape(label) for label in ("answer", "答案", plain(own_mark).strip(": ")) if label)
+    return re.compile(ANSWER_MARK.replace("LABELS", labels), re.VERBOSE | re.MULTILINE)
 
 
 def inside_braces(text: str) -> str:
@@ -692,9 +727,9 @@ def after_label(text: str) -> str:
     """The rest of the line, or the section below it if the line only introduces that."""
     line, _, below = text.partition("\n")
     words = without_markup(line)
-    if words and not words.endswith(":"):
+    if WORD.search(words) and not words.endswith(":"):
         return line
-    return line + "\n" + HEADING.split(below)[0]
+    return line + "\n" + NEXT_SECTION.split(below)[0]
 
 
 def marked_text(mark: re.Match[str], following: str) -> str:
@@ -708,19 +743,67 @@ def marked_text(mark: re.Match[str], following: str) -> str:
     return after_label(following)
 
 
-def marked_answer(reply: str) -> str | None:
-    """What the last `Answer:` line, box, answer tag or JSON field of a `final_reply` holds, without markup.
+def is_only_talk(mark: re.Match[str], is_cut_off: bool) -> bool:
+    """ "The answer is" marks nothing in a guess, a condition or a question, nor in thoughts that were cut off."""
+    before = mark.string[max(0, mark.start() - 200) : mark.start()]
+    in_mid_thought = is_cut_off and not mark[0].startswith("final")
+    return bool(
+        in_mid_thought or NOT_ASSERTED.search(before) or NO_VALUE_FOLLOWS.match(mark.string, mark.end())
+    )
+
+
+def marked_answer(case: AnswerLine, reply: str, is_cut_off: bool = False) -> str | None:
+    """What the last label, box, tag, JSON field or "the answer is" holds, without markup.
 
     Empty marks do not count, and boxes joined by "or", "and" or a comma are one. None if there is no mark.
     """
     reply = BOX_JOINT.sub(", ", reply)
     end = len(reply)
-    for mark in reversed(list(ANSWER_MARK.finditer(reply))):
+    for mark in reversed(list(mark_pattern(case.get("answer_mark", "")).finditer(reply))):
+        if mark["prose"] and is_only_talk(mark, is_cut_off):
+            continue
         answer = without_markup(marked_text(mark, reply[mark.end() : end]))
         if WORD.search(answer):
             return answer
         end = mark.start()
     return None
+
+
+def drop_further_turns(case: AnswerLine, reply: str) -> str:
+    """A base model answers, then goes on to ask and answer questions of its own."""
+    question_words = set(WORD.findall(plain(case.get("question", ""))))
+    for turn in NEW_TURN.finditer(reply):
+        if not question_words.issuperset(WORD.findall(turn["asked"])):
+            first = reply[: turn.start()]
+            is_one_sentence = "\n" not in first and not first.endswith(":")
+            return first if is_one_sentence or marked_answer(case, first) else reply
+    return reply
+
+
+def read_reply(case: AnswerLine, output: str, is_cut_off: bool) -> Reply:
+    text = drop_further_turns(case, final_reply(case, drop_cut_repeat(output) if is_cut_off else output))
+    return Reply(text, marked_answer(case, text, is_cut_off), is_cut_off)
+
+
+def closing_line(reply: str) -> str:
+    """The last line, if it stands apart from the talk above it and does not just end a list."""
+    *above, last = without_markup(reply).split("\n")
+    ends_a_list = not above or (len(WORD.findall(above[-1])) <= 2 and not above[-1].endswith(":"))
+    return "" if ends_a_list or re.match(r"[-•] |\d+[.)] ", last) else last.rstrip(". ")
+
+
+SECOND_THOUGHT = re.compile(r"\b(?:wait[,.!:]|hmm)")
+STILL_THINKING = re.compile(r"\b(?:let me|let's|i need to|i should|maybe|perhaps)\b")
+
+
+def settled_text(reply: Reply) -> str:
+    """Where no mark was asked for, a reply that was cut off counts for the lines before it began to waver."""
+    if not reply.is_cut_off:
+        return reply.text
+    if SECOND_THOUGHT.search(reply.text):
+        return ""
+    wavering = STILL_THINKING.search(reply.text)
+    return reply.text[: wavering.start()].rpartition("\n")[0] if wavering else reply.text
 
 
 def names_a_candidate(case: AnswerLine, text: str) -> bool:
@@ -736,54 +819,15 @@ def is_an_answer(case: AnswerLine, text: str) -> bool:
     return is_short or names_a_candidate(case, text) or says_absent(text)
 
 
-def answer_in_prose(case: AnswerLine, reply: str) -> str | None:
-    """What follows the last "the answer is", if it names a candidate and no other comes later."""
-    *before, rest = ANSWER_IN_PROSE.split(reply)
-    if not before:
-        return None
-    sentence, *later = SENTENCE_END.split(rest)
-    if names_a_candidate(case, sentence) and not names_a_candidate(case, "\n".join(later)):
-        return str(sentence)
-    return None
-
-
-def answer_on_last_line(case: AnswerLine, reply: str) -> str | None:
-    """A value from the discussion, said again on a line of its own. The end of a list of values is not one."""
-    lines = without_markup(reply).split("\n")
-    last = lines[-1].rstrip(". ")
-    if len(lines) < 2 or last not in values_in(case, last).values():
-        return None
-    ends_a_list = len(WORD.findall(lines[-2])) <= 1
-    return last if len(mentions(reply, last)) > 1 and not ends_a_list else None
-
-
-def drop_repeated_question(case: AnswerLine, reply: str) -> str:
-    """The question may hold an answer, as in: If it is not given, answer "not found"."""
-    question = plain(case.get("question", ""))
-    for sentence in re.split(r"(?<=[.?]) ", question):
-        if len(sentence.split()) > SHORT_ANSWER_WORDS:
-            reply = reply.replace(sentence.rstrip("."), " ")
-    return reply
-
-
-def drop_further_turns(case: AnswerLine, reply: str) -> str:
-    """A base model answers, then goes on to ask and answer questions of its own."""
-    first_turn = NEW_TURN.split(reply)[0]
-    if first_turn != reply and (names_a_candidate(case, first_turn) or says_absent(first_turn)):
-        return first_turn
-    return reply
-
-
-def answer_of(case: AnswerLine, reply: str) -> str:
+def answer_of(case: AnswerLine, reply: Reply) -> str:
     """The part of the reply that gives its final answer. That is all of it, unless it says otherwise."""
-    reply = drop_repeated_question(case, drop_further_turns(case, reply))
-    answer = marked_answer(reply)
+    text, answer = settled_text(reply), reply.marked
     if answer is None or not is_an_answer(case, answer):
-        answer = answer_in_prose(case, reply) or answer_on_last_line(case, reply)
-    if answer is None:
-        return reply
+        answer = closing_line(text)
+        if answer not in values_in(case, answer).values() or len(mentions(text, answer)) == 1:
+            return text
     is_one_of_a_list = len(case["answers"]) > 1 and len(values_in(case, answer)) == 1  # a box for each
-    return reply if is_one_of_a_list else answer
+    return text if is_one_of_a_list else answer
 
 
 MAX_STRAY_BANK_WORDS = 2
@@ -1021,8 +1065,29 @@ KNOWN_RULES = (*RULES, "exact", "any", "nll")  # "exact" and "any" find their ow
 
 NONE = "none"
 MAX_NAME_WORDS = 4
-NAME_WORD = re.compile(r"[^\W_]+")  # so that "lemon-tiger" is "lemon tiger"
-LIST_JOINT = re.compile(r"[,;./()\n]|\b(?:and|or|maybe|perhaps|possibly|otherwise|else)\b")
+NAME_WORD = re.compile(rf"{LETTER.pattern}+|[^\W_]")  # so that "lemon-tiger" is "lemon tiger"
+LIST_JOINT = re.compile(r"[,;./()\n]|\b(?:and|or|but|maybe|perhaps|possibly|otherwise|else)\b")
+# What turns a value into its opposite, or into a bound: "not fig", "more than 5".
+DENIAL = r"(?:\bnot|n't|\bnever|\bexcept|\bthan|\bany\w{0,5} but|\bat (?:least|most)|\bover|\bunder|\bup to|[<>≤≥]=?)"
+DENIED = re.compile(rf"{DENIAL} ?(?:the |an? )?[\"']?(?P<value>\w+(?: \w+)?)(?=[^\w>]|$)")
+ALTERNATIVE = re.compile(
+    r"\b(?:or|maybe|perhaps|possibly|probably|(?:could|might) be) \W{0,2}\w+(?: \w+)?(?= ?[^\w ]|$)",
+    re.MULTILINE,
+)
+ASIDE_IN_BRACKETS = re.compile(r"\((?=[^()]{0,200} )[^()]{0,200}\)")
+EXPLANATION = re.compile(
+    r"[.;:] (?=\w\S{0,40} \w\S{0,40} \w)| ?[—–] ?| - |,? (?:because|since|as|which|via|from)\b"
+)
+RETRACTION = re.compile(r"\b(?:wait|actually|sorry|also)\b")
+ABSENCE = re.compile(
+    r"\bnone\b|\bnothing\b|\bno (?:such|word|statement|mention|entry)|\bis (?:absent|missing)"
+    r"|(?:\bnot|n't|\bnever) (?:\w{1,20} ){0,2}(?:give|f[io]u?nd|mention|state|specif|provided|list|sa[yi]"
+    r"|appear|contain|present|exist|have a word)"
+)
+INABILITY = re.compile(
+    r"(?:not|n't|unable to) (?:know|sure|determine|tell|access|process|see|hear|view|give you)"
+)
+SIGNED_NUMBER = re.compile(r"(?:(?<![\w-])[-−])?\d+(?:[.,:]\d+)*\+?")
 NOT_A_TALLY = re.compile(r"\b(?:once|twice|thrice|no one)\b")
 
 
@@ -1056,15 +1121,29 @@ def names_in(words: list[str], names: set[str]) -> set[str]:
     return found
 
 
-def names_offered(case: AnswerLine, text: str, answers: set[str]) -> set[str]:
+def names_offered(case: AnswerLine, text: str) -> set[str]:
     """The answers and candidates in the text. The question's words, and "none", count only standing alone."""
+    answers = set(map(as_name, case["answers"]))
     names = answers.union(map(as_name, case.get("candidates", [])))
-    incidental = (names_in(as_name(case["question"]).split(), names) | {NONE}) - answers
+    incidental = (names_in(as_name(case["question"]).split(), names) - answers) | {NONE}
     offered = set()
     for words in list_items(text):
         found = names_in(words, names)
         offered |= found if " ".join(words) in names else found - incidental
+    if NONE in names and not offered and ABSENCE.search(text) and not INABILITY.search(text):
+        return {NONE}
     return offered
+
+
+def counts_offered(case: AnswerLine, text: str, is_marked: bool) -> set[str]:
+    """In a marked answer every number counts. Elsewhere, only a candidate does."""
+    counts = {number.removesuffix(".0") for number in SIGNED_NUMBER.findall(text)}
+    return counts if is_marked else counts & {*case["answers"], *case.get("candidates", [])}
+
+
+def offered(case: AnswerLine, text: str, is_marked: bool) -> set[str]:
+    is_count = case["answers"][0].isdecimal()
+    return counts_offered(case, text, is_marked) if is_count else names_offered(case, text)
 
 
 def adds_to_set(marked: str, answers: set[str]) -> bool:
@@ -1075,54 +1154,49 @@ def adds_to_set(marked: str, answers: set[str]) -> bool:
     return len(answers) > 1 and bool(strays)
 
 
-def says_none(case: AnswerLine, text: str) -> bool:
-    """The word, or plain English for it, with no guess beside it. A model that cannot look has not said so."""
-    if CANNOT_READ.search(text) or guesses(case, text.replace(NONE, "not")):
-        return False
-    words = NAME_WORD.findall(text)
-    return NONE in words or words == ["nothing"] or says_absent(WILL_NOT.sub(" ", text))
+def is_bare(case: AnswerLine, text: str) -> bool:
+    """Whether the text has nothing but what could be answers."""
+    values = " ".join(offered(case, text, True)).split()
+    return bool(values) and set(NAME_WORD.findall(text)) <= {*values, "and", "the"}
 
 
-def read_names(case: AnswerLine, text: str, is_marked: bool) -> Reading:
-    answers = set(map(as_name, case["answers"]))
-    offered = names_offered(case, text, answers) - ({NONE} & answers)
-    may_be_absent = NONE in answers or NONE in case.get("candidates", [])
-    if may_be_absent and (NONE in answers or not offered) and says_none(case, text):
-        offered.add(NONE)
-    right = offered == answers and not (is_marked and adds_to_set(text, answers))
-    return Reading(right, is_marked or bool(offered))
-
-
-def read_tally(case: AnswerLine, text: str, is_marked: bool) -> Reading:
-    """In a marked answer any other number is wrong. Elsewhere, only a candidate is."""
-    text = NOT_A_TALLY.sub(" ", NOT_A_COUNT.sub(" ", text)).replace("zero", "0")
-    text = SPELLED_NUMBER.sub(as_digits, text)
-    offered = {
-        number["digits"] if number["digits"] and is_whole(number) else number.group()
-        for number in NUMBER.finditer(text)
-    }
-    if not is_marked:
-        offered &= {*case["answers"], *case.get("candidates", [])}
-    return Reading(offered == set(case["answers"]), is_marked or bool(offered))
-
-
-def without_discussion(marked: str) -> str:
-    """Below a bare "Answer:", the first line and any list that it starts."""
+def without_explanation(case: AnswerLine, marked: str) -> str:
+    """A marked answer without the talk below it, its asides, and the reasons that follow a bare value."""
     first, *below = marked.split("\n")
-    listed = takewhile(lambda line: len(WORD.findall(line)) <= MAX_NAME_WORDS, below)
-    return marked if first.endswith(":") else "\n".join([first, *listed])
+    listed = takewhile(lambda line: len(WORD.findall(line)) <= MAX_LINE_WORDS, below)
+    text = marked if first.endswith(":") else "\n".join([first, *listed])
+    if RETRACTION.search(text) or ALTERNATIVE.search(text):
+        return text
+    for shorter in (ASIDE_IN_BRACKETS.sub(" ", text), EXPLANATION.split(text)[0]):
+        if is_bare(case, shorter):
+            return shorter
+    return text
 
 
-def read_exact(case: AnswerLine, reply: str) -> Reading:
-    read = read_tally if case["answers"][0].isdecimal() else read_names
-    reply = drop_repeated_question(case, reply)
-    for turn in (NEW_TURN.split(reply)[0], reply):  # a base model goes on to ask questions of its own
-        marked = marked_answer(turn)
-        text = without_discussion(marked) if marked else without_markup(turn)
-        reading = read(case, text, bool(marked))
-        if reading.readable or turn == reply:
-            break
-    return reading
+def exact_answer(case: AnswerLine, reply: Reply) -> tuple[str, bool]:
+    """The text to judge, and whether the reply marks it as its answer."""
+    if reply.marked:
+        return without_explanation(case, with_digits(case, reply.marked)), True
+    text = "" if reply.is_cut_off else with_digits(case, without_markup(reply.text))
+    return (closing_line(text), True) if is_bare(case, closing_line(text)) else (text, False)
+
+
+def with_digits(case: AnswerLine, text: str) -> str:
+    if not case["answers"][0].isdecimal():
+        return text
+    text = NOT_A_TALLY.sub(" ", NOT_A_COUNT.sub(" ", text)).replace("zero", "0")
+    return SPELLED_NUMBER.sub(as_digits, text)
+
+
+def read_exact(case: AnswerLine, text: str, is_marked: bool) -> Reading:
+    answers = set(map(as_name, case["answers"]))
+    named = offered(case, text, is_marked)
+    affirmed = DENIED.sub(lambda denied: " " if is_bare(case, denied["value"]) else denied[0], text)
+    given = offered(case, affirmed, is_marked)
+    alternative = ALTERNATIVE.search(text)
+    hedges = bool(alternative and offered(case, text[: alternative.start()], is_marked))
+    has_more = adds_to_set(affirmed, answers) if is_marked else named != answers
+    return Reading(given == answers and not hedges and not has_more, is_marked or bool(named))
 
 
 # The rule "any": the reply gives the answer or one of its aliases, in any language.
@@ -1173,30 +1247,53 @@ def is_boundary(text: str, place: int, unit_may_follow: bool = False) -> bool:
     return not (in_word or in_numeral or INSIDE_NUMBER.match(text, place))
 
 
-def has_answer(text: str, answer: str) -> bool:
-    """Whether a `comparable` text has the answer whole."""
+def matches_of(text: str, answer: str) -> Iterator[re.Match[str]]:
+    """Each place where a `comparable` text has the answer whole."""
     longest, pattern = answer_pattern(answer)
     found = pattern.search(text) if longest in text else None
     while found:
         is_number = not any(map(str.isalpha, found[0]))  # "30kg" has 30, but "K7X" does not have K7
         if is_boundary(text, found.start()) and is_boundary(text, found.end(), unit_may_follow=is_number):
-            return True
+            yield found
         found = pattern.search(text, found.start() + 1)
-    return False
 
 
-def mark_any(case: AnswerLine, reply: str) -> Mark:
-    """Strictly, it is in the marked answer if there is one, and that repeats no decoy."""
-    names = [*case["answers"], *case.get("aliases", [])]
-    reply = reply.replace(plain(case["question"]), " ")
-    text = comparable(reply)
-    score = any(has_answer(text, name) for name in names)
-    decoys = case.get("candidates", [])
-    if marked := marked_answer(reply):
-        text = comparable(marked)
-        names, decoys = [without_markup(fold(name)) for name in names], [without_markup(d) for d in decoys]
-    strict = any(has_answer(text, name) for name in names) and not any(has_answer(text, d) for d in decoys)
-    return Mark(score, score and strict)
+def has_answer(text: str, answer: str) -> bool:
+    """Hayrick groups questions by this, so a change to it changes the ids of sets that users have built."""
+    return any(matches_of(text, answer))
+
+
+# The scripts from Armenian to Sinhala, Georgian, Ethiopic and Vietnamese letters, which part words by spaces too.
+SPACED_LETTER = re.compile(r"(?![।॥،؛؟۔։])[\u0530-\u0dff\u10a0-\u10ff\u1200-\u135f\u1e00-\u1fff]")
+# Arabic and Hebrew join "and", "in" or "the" to a word.
+PROCLITICS = re.compile(r"(?<!\w)[وفبكلاוהבכלמש]{1,3}\Z")
+CHANGES_VALUE = re.compile(rf"(?:{DENIAL} ?(?:the |an? )?|(?<![\w-])-(?=\Z))\Z")
+NO_AS_DETERMINER = re.compile(r"no (?!(?:it|the|they|he|she|this|that|there|because|since|as|i|we)\b)[a-z]")
+
+
+def is_stated(found: re.Match[str]) -> bool:
+    """False for the value inside a longer word or a compound, after a denial or a minus sign, or in "no mention"."""
+    before, after = found.string[max(0, found.start() - 20) : found.start()], found.string[found.end() :][:20]
+    value = found[0]
+    joined_before = re.search(r"[^\W\d]-\Z", before) or SPACED_LETTER.match(before[-1:])
+    joined_after = re.match(r"-[^\W\d]", after) or SPACED_LETTER.match(after)
+    if not value[0].isdecimal() and joined_before and not PROCLITICS.search(before):
+        return False
+    if not value[-1].isdecimal() and joined_after:
+        return False
+    return not CHANGES_VALUE.search(before) and not (value == "no" and NO_AS_DETERMINER.match(value + after))
+
+
+def own_text(text: str) -> str:
+    return comparable(without_markup(fold(text)).replace("—", " - "))
+
+
+def is_right_by_any(case: AnswerLine, text: str) -> bool:
+    """The text states the answer or an alias, and repeats no decoy."""
+    text = own_text(text)
+    names = [own_text(name) for name in (*case["answers"], *case.get("aliases", []))]
+    is_given = any(is_stated(found) for name in names for found in matches_of(text, name))
+    return is_given and not any(has_answer(text, own_text(decoy)) for decoy in case.get("candidates", []))
 
 
 # ---- Judging a case ----
@@ -1249,27 +1346,38 @@ def judge(case: AnswerLine, prediction: Prediction | None) -> Verdict:
         return verdict
 
     output = prediction["output"]
-    reply = final_reply(case, drop_cut_repeat(output) if prediction["status"] == "truncated" else output)
+    reply = read_reply(case, output, prediction["status"] == "truncated")
+    answer = text_judged(case, reply)
     if case["rule"] == "exact":
-        right, verdict["readable"] = read_exact(case, reply)
-        answer, marks = reply, [Mark(right, right)]
+        right, verdict["readable"] = read_exact(case, *exact_answer(case, reply))
+        marks = [Mark(right, right)]
     elif case["rule"] == "any":
-        answer, marks = reply, [mark_any(case, reply)]
+        right = is_right_by_any(case, answer)
+        marks = [Mark(right, right)]
     else:
-        answer = answer_of(case, reply)
         marks = apply_rule(case, output, answer)
     verdict["score"] = sum(mark.score for mark in marks) / len(marks)
     verdict["strict"] = sum(mark.strict for mark in marks) / len(marks)
     verdict["hits"] = hits_of(case, output, answer, marks)
-    if not reply:
+    if not answer and (reply.is_cut_off or not reply.text):
         warning = RAN_OUT if prediction["status"] == "truncated" else EMPTY_REPLY
         verdict["warnings"] = [*verdict.get("warnings", []), warning]
     return verdict
 
 
+def text_judged(case: AnswerLine, reply: Reply) -> str:
+    if case["rule"] == "exact":
+        return exact_answer(case, reply)[0]
+    if case["rule"] == "any":
+        return reply.marked or settled_text(reply)
+    return answer_of(case, reply)
+
+
 def copy_details(prediction: Prediction, verdict: Verdict) -> None:
     if prediction.get("warnings"):
         verdict["warnings"] = prediction["warnings"]
+    if prediction.get("find_length"):
+        verdict["find_length"] = True
     if prediction["status"] in ("error", "missing"):
         return  # a failure says nothing of a model, and a wrong setting may have caused it
     for key in ("prompt_tokens", "cached_tokens"):
@@ -1277,6 +1385,8 @@ def copy_details(prediction: Prediction, verdict: Verdict) -> None:
             verdict[key] = prediction[key]
     if "made_by" in prediction:
         verdict["made_by"] = prediction["made_by"]
+    if "provider" in prediction:
+        verdict["provider"] = prediction["provider"]
 
 
 def apply_rule(case: AnswerLine, output: str, reply: str) -> list[Mark]:
@@ -1315,6 +1425,10 @@ EMPTY_REPLY = "the reply is empty, or holds only reasoning or the prompt, though
 FEW_TOKENS = "the server counted far fewer prompt tokens: the prompt was cut, or the tokenizer differs"
 FEW_TOKENS_OR_RESERVE = f"{FEW_TOKENS}, or the recipe has a large `reserve`"
 MIXED = "made by another model, or with other settings, than the scores name"
+NO_COUNTS = (
+    "no count of prompt tokens came with the reply, so it could not be checked that the prompt was not cut"
+)
+PROVIDERS = "the replies are from several providers, whose models and limits may differ"
 LEAST_TOKEN_SHARE = 0.75  # on English, the usual tokenizers are nearer to each other than this
 CLEARLY_LONGER = 1.2
 HARDLY_MORE = 1.01
@@ -1379,8 +1493,13 @@ def warnings_of(verdicts: list[Verdict], unit: str) -> list[ScoreWarning]:
             ids[message].add(verdict["id"])
     named = main_maker(verdicts)
     for verdict in verdicts:
-        if verdict.get("made_by", named) != named:
+        if "made_by" in verdict and is_other_maker(verdict, named):
             ids[f"{MIXED}: {verdict['made_by']}"].add(verdict["id"])
+        if "strict" in verdict and "made_by" in verdict and "prompt_tokens" not in verdict:
+            ids[NO_COUNTS].add(verdict["id"])
+    if len(providers := providers_of(verdicts)) > 1:
+        names = ", ".join(f"{name} ({count:,})" for name, count in providers.items())
+        ids[f"{PROVIDERS}: {names}"] = {verdict["id"] for verdict in verdicts if "provider" in verdict}
     counted = with_whole_counts(verdicts)
     one_length = len({verdict["length"] for verdict in counted}) == 1  # too few to tell a reserve from a cut
     for verdict in with_few_tokens(counted, unit):
@@ -1392,10 +1511,36 @@ def warnings_of(verdicts: list[Verdict], unit: str) -> list[ScoreWarning]:
 # ---- What made a result ----
 
 
+@lru_cache(maxsize=64)
+def split_reply_limit(made_by: str) -> tuple[str, int]:
+    """The other settings, and the reply limit, or 0 if none is stated."""
+    settings = json.loads(made_by)
+    limit = token_count(settings.pop("max_output_tokens", None))
+    return json.dumps(settings), limit or 0
+
+
 def main_maker(verdicts: list[Verdict]) -> str:
-    """The most common `made_by`. Any other draws a warning."""
-    makers = Counter(verdict["made_by"] for verdict in verdicts if "made_by" in verdict)
-    return max(sorted(makers), key=lambda maker: makers[maker], default="{}")
+    """The most common `made_by`, with its highest reply limit. Any other draws a warning."""
+    makers = [verdict["made_by"] for verdict in verdicts if "made_by" in verdict]
+    counts = Counter(split_reply_limit(maker)[0] for maker in makers)
+
+    def rank(maker: str) -> tuple[int, int]:
+        settings, limit = split_reply_limit(maker)
+        return counts[settings], limit
+
+    return max(sorted(set(makers)), key=rank, default="{}")
+
+
+def is_other_maker(verdict: Verdict, named: str) -> bool:
+    """A reply that finished would have been the same under a higher limit."""
+    if verdict["status"] == "ok":
+        return split_reply_limit(verdict["made_by"])[0] != split_reply_limit(named)[0]
+    return verdict["made_by"] != named
+
+
+def providers_of(verdicts: list[Verdict]) -> dict[str, int]:
+    names = sorted(verdict["provider"] for verdict in verdicts if "provider" in verdict)
+    return dict(Counter(names).most_common())
 
 
 def tokens_of(verdicts: list[Verdict]) -> Tokens | None:
@@ -1574,7 +1719,8 @@ def mean_and_interval(observations: Sequence[Observation]) -> tuple[float | None
 
 DEFAULT_THRESHOLD = 0.85
 NOT_RUN = "no case was scored"
-NO_BASE = "the set's shortest length, the base, was not scored"
+LACKS_TASKS = "no length was scored on every task"
+NO_BASE = "the set's shortest length, the base, was not scored on every task"
 NEAR_CHANCE = "the base is too near chance to measure a fall from it"
 CANNOT_TELL = "the cases cannot tell where the score falls under the threshold"
 UNDER_THRESHOLD = "even the shortest length is under the threshold"
@@ -1591,11 +1737,23 @@ class Level(NamedTuple):
 
 
 def levels_of(verdicts: list[Verdict]) -> list[Level]:
-    scored = [verdict for verdict in verdicts if "strict" in verdict]
-    return [
-        Level(length, len(group), estimate_of(observed(group, "strict")))
-        for length, group in grouped(scored, "length")
-    ]
+    """Each task weighs the same, however many of its cases were run."""
+    levels = []
+    for length, group in grouped((verdict for verdict in verdicts if "strict" in verdict), "length"):
+        cases = Counter(verdict["task"] for verdict in group)
+        most = max(cases.values())
+        observations = [Observation(each, each["strict"], most / cases[each["task"]]) for each in group]
+        levels.append(Level(length, len(group), estimate_of(observations)))
+    return levels
+
+
+def at_lengths_with_every_task(verdicts: list[Verdict]) -> list[Verdict]:
+    """A length at which only the easy tasks were run says nothing of the set."""
+    whole = []
+    for _, group in grouped(verdicts, "length"):
+        if {each["task"] for each in group} == {each["task"] for each in group if "strict" in each}:
+            whole += group
+    return whole
 
 
 def pooled(levels: list[Level]) -> Estimate:
@@ -1686,8 +1844,8 @@ def effective_length(
 
     With `base_length`, the threshold is a share of that length's score. Lengths may have any number of cases.
     """
-    levels = levels_of(verdicts)
-    reason = None if levels else NOT_RUN
+    levels = levels_of(at_lengths_with_every_task(verdicts))
+    reason = None if levels else LACKS_TASKS if any("strict" in each for each in verdicts) else NOT_RUN
     if levels and base_length:
         reason = base_problem(verdicts, levels[0], threshold, base_length)
     length, interval = 0, None
@@ -1799,8 +1957,8 @@ def add_tiers(result: Scores, first: AnswerLine, verdicts: list[Verdict], thresh
     """The scores that are taken over all tasks."""
     shortest_first = sorted(first["tiers"].items(), key=lambda item: item[1]["length"])
     tiers = {name: tier_counts(verdicts, tier) for name, tier in shortest_first}
-    result["tiers"] = tiers
-    result["headline"] = {name: headline(verdicts, tier) for name, tier in tiers.items()}
+    result["tiers"] = tiers or None
+    result["headline"] = {name: headline(verdicts, tier) for name, tier in tiers.items()} or None
     result["by_length"] = length_tallies(verdicts)
     base_length = first.get("base_length") or min(verdict["length"] for verdict in verdicts)
     result["effective_length"] = effective_length(verdicts, threshold, base_length)
@@ -1819,20 +1977,20 @@ def question_tally(case: AnswerLine, verdicts: list[Verdict]) -> QuestionTally:
     }
 
 
-def add_questions(result: Scores, cases: list[AnswerLine], verdicts: list[Verdict], threshold: float) -> None:
-    """The effective length leaves out questions that fail anyway, so that they cannot shorten it."""
+def add_questions(result: Scores, cases: list[AnswerLine], verdicts: list[Verdict]) -> None:
+    """No question is left out of the effective length, or a model would gain by failing at the shortest."""
     by_id = {case["id"]: case for case in cases}
     groups = defaultdict(list)
     for verdict in verdicts:
         case = by_id[verdict["id"]]
         groups[case["question"], case["needles"][0]["text"]].append(verdict)
-    rows, sound = [], []
-    for _, group in sorted(groups.items()):
-        rows.append(question_tally(by_id[group[0]["id"]], group))
-        sound += [] if rows[-1]["fails_at_shortest"] else group
+    rows = [question_tally(by_id[group[0]["id"]], group) for _, group in sorted(groups.items())]
     result["by_question"] = sorted(rows, key=lambda row: (not row["scored"], row["strict_score"] or 0))
     scores = result["by_task"][cases[0]["task"]]
-    scores["effective_length"] = effective_length(sound or verdicts, threshold)
+    failing = sum(row["fails_at_shortest"] for row in rows)
+    if failing and scores["effective_length"]["length"] is None:
+        cause = f"{failing:,} of the {len(rows):,} questions fail even at the shortest length"
+        scores["effective_length"]["reason"] = f"{scores['effective_length']['reason']}: {cause}"
     result["effective_length"] = scores["effective_length"]
     result["by_length"], result["by_depth"] = scores["by_length"], scores["by_depth"]
 
@@ -1959,6 +2117,17 @@ def counts_of(cases: list[AnswerLine], verdicts: list[Verdict], skipped: int) ->
     return counts
 
 
+def coverage_of(first: AnswerLine, verdicts: list[Verdict]) -> Coverage:
+    """A tier's headline counts a case that was too long, so such a case leaves no gap in it."""
+    scored = sum(verdict["status"] in SCORED for verdict in verdicts)
+    settled = len({verdict["id"] for verdict in verdicts if verdict["status"] in (*SCORED, "too_long")})
+    tiers = {name: tier_counts(verdicts, tier) for name, tier in first.get("tiers", {}).items()}
+    whole = [name for name, tier in tiers.items() if tier["scored"] + tier["too_long"] == tier["cases"]]
+    longest = max(whole, key=lambda name: tiers[name]["length"], default=None)
+    is_whole = scored >= first["set_cases"] or (longest is not None and settled == tiers[longest]["cases"])
+    return {"scored": scored, "set_cases": first["set_cases"], "tier": longest, "partial": not is_whole}
+
+
 def signature(case: AnswerLine, coverage: Coverage) -> str:
     """The line to publish beside a score."""
     digest = case["digest"][:SIGNATURE_DIGEST_CHARACTERS]
@@ -1969,6 +2138,8 @@ def signature(case: AnswerLine, coverage: Coverage) -> str:
     parts.append(f"scored:{coverage['scored']}/{coverage['set_cases']}")
     if coverage["partial"]:
         parts.append("partial")
+    elif coverage["scored"] < coverage["set_cases"]:
+        parts.append(f"tier:{coverage['tier']}")
     return "|".join(parts)
 
 
@@ -1977,11 +2148,7 @@ def summarise(
 ) -> Scores:
     first = cases[0]  # every line repeats what is true of the whole set
     counts = counts_of(cases, verdicts, skipped)
-    coverage: Coverage = {
-        "scored": counts["scored"],
-        "set_cases": first["set_cases"],
-        "partial": counts["scored"] < first["set_cases"],
-    }
+    coverage = coverage_of(first, verdicts)
     by_task = {
         task: task_scores(group, threshold) for task, group in grouped(verdicts, "task") if task != "nll"
     }
@@ -1997,6 +2164,7 @@ def summarise(
         "unit": first["unit"],
         "model": model,
         "settings": settings,
+        "providers": providers_of(verdicts),
         "tokens": tokens_of(verdicts),
         "recall": needle["score"] if needle else None,
         "recall_interval": recall_interval(needle),
@@ -2020,10 +2188,10 @@ def summarise(
         "warnings": warnings_of(verdicts, first["unit"]),
         "signature": signature(first, coverage),
     }
-    if first.get("tiers"):
+    if first["rule"] == "exact" and "tiers" in first:  # a set that was built short of its first tier has none
         add_tiers(result, first, verdicts, threshold)
     if first["rule"] == "any":
-        add_questions(result, cases, verdicts, threshold)
+        add_questions(result, cases, verdicts)
     return result
 
 
@@ -2296,6 +2464,10 @@ def with_details(prediction: Prediction, fields: Record) -> Prediction:
             prediction["cached_tokens"] = cached
     if settings := settings_of(fields):
         prediction["made_by"] = sys.intern(json.dumps(settings, sort_keys=True))
+    if isinstance(fields.get("provider"), str) and fields["provider"].strip():
+        prediction["provider"] = fields["provider"]
+    if fields.get("find_length") is True:
+        prediction["find_length"] = True
     return prediction
 
 
@@ -2463,13 +2635,23 @@ def predictions_by_id(rows: Rows, blank: str | None) -> dict[str, Prediction]:
     for where, row in rows:
         new = prediction_of(where, row, blank)
         old = predictions.get(new["id"])
-        if old is None or STATUS_RANK[new["status"]] < STATUS_RANK[old["status"]]:
+        if old is None or supersedes(new, old):
             predictions[new["id"]] = new
+        elif supersedes(old, new):
+            continue
         elif new["status"] in SCORED and not same_prediction(old, new):
             raise ScoringError(f"{where}: {new['id']} has a different output at {old['where']}: keep one")
-        elif STATUS_RANK[new["status"]] == STATUS_RANK[old["status"]]:
+        else:
             merge_details(old, new)
     return predictions
+
+
+def supersedes(new: Prediction, old: Prediction) -> bool:
+    """By status, or as `old` was cut off under a lower reply limit. A limit that is not stated is the highest."""
+    if STATUS_RANK[new["status"]] != STATUS_RANK[old["status"]]:
+        return STATUS_RANK[new["status"]] < STATUS_RANK[old["status"]]
+    new_limit, old_limit = (split_reply_limit(each.get("made_by", "{}"))[1] for each in (new, old))
+    return old["status"] == "truncated" and (new_limit > old_limit or new_limit == 0 < old_limit)
 
 
 def merge_details(kept: Prediction, repeat: Prediction) -> None:
@@ -2513,7 +2695,7 @@ QUESTIONS_SHOWN = 20
 
 def as_text(result: Scores) -> str:
     lines = []
-    if result["headline"]:
+    if "unreadable" in result["counts"] and result["by_length"]:
         lines += grid_lines(result)
     else:
         for task, scores in result["by_task"].items():
@@ -2529,6 +2711,8 @@ def as_text(result: Scores) -> str:
         lines.append(
             f"PARTIAL: these scores cover {coverage['scored']} of the set's {coverage['set_cases']} cases"
         )
+    if coverage["tier"] and coverage["scored"] < coverage["set_cases"]:
+        lines.append(f"the tier up to {coverage['tier']} is whole")
     if result["disagreements"]:
         lines.append(
             f"strict scoring differs on {len(result['disagreements'])} cases: --disagreements lists them"
@@ -2611,7 +2795,6 @@ def question_lines(rows: list[QuestionTally]) -> list[str]:
         lines.append(f"and {len(rows) - QUESTIONS_SHOWN:,} more: --json lists them")
     if failing := sum(row["fails_at_shortest"] for row in rows):
         lines.append(f"! fails even at the shortest length ({failing} in all): check its wording and aliases")
-        lines += ["  The effective length is over the other questions."] if failing < len(rows) else []
     return [*lines, ""]
 
 
@@ -2625,9 +2808,11 @@ def headline_text(figure: Headline, tier: TierCounts) -> str:
 
 def headline_lines(result: Scores) -> list[str]:
     figures, tiers, effective = result["headline"], result["tiers"], result["effective_length"]
-    if not (figures and tiers and effective):
+    if not (effective and "unreadable" in result["counts"]):
         return []
     lines = [f"effective length: {effective_text(effective, result['unit'])}"]
+    if not (figures and tiers):
+        return lines
     lines.append("headline [95% interval], where 100% is perfect and 0% is guessing:")
     lines += [f"  up to {name:<6} {headline_text(figures[name], tier)}" for name, tier in tiers.items()]
     return lines

@@ -72,7 +72,8 @@ def test_bad_questions_show_as_that_and_not_as_a_short_context(own, cli, tmp_pat
         *[(0, True)] * 3,
         *[(1, False)] * 4,
     ]
-    assert scores["effective_length"]["length"] == 3000
+    assert scores["effective_length"]["length"] is None
+    assert "3 of the 7 questions fail even at the shortest length" in scores["effective_length"]["reason"]
     command = [sys.executable, "-I", own.path / "score.py", own.path / "answers.jsonl", predictions]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert re.search(r"worst first:\n.*\n0% +0% +0%  ! What opens gate 3\? \(K37\)", printed)

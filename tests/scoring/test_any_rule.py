@@ -1,6 +1,7 @@
 """The rule for a user's own questions, in several languages."""
 
 import pytest
+from helpers import read_jsonl
 
 from hayrick.bundled import score
 
@@ -24,6 +25,21 @@ RIGHT = [
     ("ジョン・スミス", "ジョンスミスさん"),
     ("C:\\temp", "Answer: C:\\temp"),
     ("-5", "It is −5 degrees"),
+    ("12%", "Answer: $12\\%$"),
+    ("$500", "\\boxed{\\$500}"),
+    ("45 days", "\\boxed{45\\ \\mathrm{days}}"),
+    ("5", "- 5"),
+    ("30", "a 30-day notice"),
+    ("Paris", "Paris—the capital"),
+    ("Paris", "Lyon and Paris are named.\nSo the answer is Paris."),
+    ("Paris", "It is Paris. The answer is based on the second line."),
+    ("no", "No, it cannot."),
+    ("no", "no it cannot"),
+    ("not before May", "Answer: not before May"),
+    ("more than 5", "It is more than 5."),
+    ("राम", "उत्तर: राम।"),
+    ("باريس", "يقع بباريس"),
+    ("서울", "서울입니다"),
 ]
 WRONG = [
     ("año", "ano"),
@@ -38,6 +54,15 @@ WRONG = [
     ("K7", "K7X"),
     ("7", "B7"),
     ("-5", "5"),
+    ("5", "It is −5."),
+    ("5", "Answer: more than 5"),
+    ("Paris", "Answer: not Paris"),
+    ("Paris", "Paris and Lyon are named.\nThe final answer is: Lyon"),
+    ("father", "his step-father"),
+    ("no", "The text has no information on that."),
+    ("राम", "रामायण"),
+    ("علم", "معلم"),
+    ("C:\\temp", "Answer: C:\\users"),
     ("三天", "十三天"),
     ("5000", "5000万円"),
     ("カラス", "ガラス"),
@@ -74,8 +99,14 @@ def test_a_repeated_question_is_no_answer():
     assert marks("金沢", "金沢か東京か？東京です。", question="金沢か東京か？") == (0, 0)
 
 
-def test_strict_scoring_reads_the_marked_answer_and_refuses_a_copy_of_every_line():
-    assert marks("Paris", "Not Paris.\nAnswer: Lyon") == (1, 0)
+def test_only_the_marked_answer_is_read_and_a_copy_of_every_line_fails():
+    assert marks("Paris", "Not Paris.\nAnswer: Lyon") == (0, 0)
     decoys = ["The depot is in Lyon."]
-    assert marks("Paris", "The office is in Paris. The depot is in Lyon.", candidates=decoys) == (1, 0)
+    assert marks("Paris", "The office is in Paris. The depot is in Lyon.", candidates=decoys) == (0, 0)
     assert marks("Paris", "The depot is in Lyon.\nAnswer: Paris", candidates=decoys) == (1, 1)
+
+
+def test_the_known_model_labelled_replies(shared):
+    for reply in read_jsonl(shared / "cases" / "own-replies.jsonl"):
+        found = marks(reply["answer"], reply["output"], question=reply["question"])
+        assert found == (reply["right"], reply["right"]), reply["kind"]

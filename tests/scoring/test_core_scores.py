@@ -1,6 +1,7 @@
 """The rule `exact`, and the scores of a set with tiers."""
 
 import pytest
+from helpers import read_jsonl
 
 from hayrick.bundled import score as scorer
 
@@ -74,6 +75,30 @@ def judged(case, output):
         (TALLY, "1. otter 2. heron\nAnswer: three"),
         (TALLY, "Answer: 3 visitors, each counted once"),
         (TALLY, "In 1790 it had 3."),
+        (WORD, "I saw plum too.\nIt is for the heron.\nQ: which word has the otter, then?\nAnswer: fig"),
+        (WORD, f"Answer: plum\nQuestion: {WORD['question']}\nAnswer: fig"),
+        (WORD, "Answer: fig\nQuestion: What is the heron's word?\nAnswer: plum"),
+        (WORD, "Answer: plum\nThat was the heron's. The answer is fig."),
+        (WORD, "Answer: fig\nIf the otter had no word, the answer would be none."),
+        (WORD, "Answer: fig\nThe answer is based on the line after plum."),
+        (WORD, "I saw plum, and so my final answer: `fig`"),
+        (WORD, "I saw plum.\n> ✔️ __Answer__ : fig"),
+        (WORD, "Answer: fig, not plum"),
+        (WORD, "Answer: fig — the heron has plum"),
+        (WORD, "Answer: fig. The heron's word is plum."),
+        (WORD, "Answer: fig, because plum is the heron's"),
+        (WORD, "Answer: probably fig"),
+        (WORD, "Plum or fig?\nANSWER - fig"),
+        (WORD, "I saw plum.\nAnswer = fig"),
+        (WORD, "I saw plum.\n<strong>Answer</strong>: <b>fig</b>"),
+        (WORD, 'Answer: fig\nI was asked to end with "Answer: the word".'),
+        (WORD, "Plum is the heron's word, and so:\nfig"),
+        (ABSENT, "Answer: none (the heron has fig)"),
+        (ABSENT, "I could not find a word for the otter."),
+        (PAIR, "Answer: lemon tiger (not tiger lemon)"),
+        (WALK, "Answer: kite (via plum), drum (via plum)"),
+        (TALLY, "Answer: 3. There were 4 visits in all."),
+        (TALLY, "Answer:\n- 3"),
     ],
 )
 def test_right_replies(case, output):
@@ -104,6 +129,23 @@ def test_right_replies(case, output):
         (TALLY, "Answer: 3.5"),
         (TALLY, "Answer: 3 or 1000"),
         (TALLY, "Two or three."),
+        (WORD, "Answer: fig (or plum)"),
+        (WORD, "Answer: fig (plum)"),
+        (WORD, "Answer: fig or banana"),
+        (WORD, "Answer: it isn't fig"),
+        (WORD, "Answer: anything but fig"),
+        (WORD, "It is not fig."),
+        (WORD, "Answer: fig. No wait, it is plum"),
+        (WORD, "The words that I saw:\nplum\nkite\nfig"),
+        (WORD, "Maybe the answer is fig, or the answer is plum."),
+        (ABSENT, "Answer: I don't know"),
+        (ABSENT, "Answer: not none"),
+        (TALLY, "Answer: at least three"),
+        (TALLY, "Answer: 3 or more"),
+        (TALLY, "Answer: 3+"),
+        (TALLY, "Answer: > 3"),
+        (TALLY, "Answer: 3-4"),
+        (TALLY, "Answer: −3"),
     ],
 )
 def test_wrong_replies(case, output):
@@ -116,6 +158,29 @@ def test_wrong_replies(case, output):
 def test_unreadable_replies(case, output):
     verdict = judged(case, output)
     assert (verdict["score"], verdict["readable"]) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("output", "right"),
+    [
+        ("Let me think. Maybe it is fig? Wait, I need to check the other", 0),
+        ("I think the answer is fig. But there was also a line about the", 0),
+        ("The otter's word is fig, and", 0),
+        ("Answer: fig\nThat is because the otter", 1),
+        ("The final answer is fig.\nThat is because the otter", 1),
+    ],
+)
+def test_a_cut_off_reply_counts_only_if_it_had_marked_its_answer(output, right):
+    verdict = scorer.judge(WORD, {"status": "truncated", "output": output})
+    assert (verdict["score"], verdict["readable"]) == (right, bool(right))
+    assert verdict.get("warnings", []) == ([] if right else [scorer.RAN_OUT])
+
+
+def test_the_known_model_labelled_answer_lines(shared, cli, tmp_path):
+    assert cli("build", "core/text", "--max-length", "2K", "--out", tmp_path).status == 0
+    cases = {case["id"]: case for case in read_jsonl(next(tmp_path.glob("*/answers.jsonl")))}
+    for reply in read_jsonl(shared / "cases" / "answer-lines.jsonl"):
+        assert judged(cases[reply["id"]], reply["output"])["score"] == reply["right"], reply["kind"]
 
 
 def test_an_echoed_question_does_not_answer_none():
@@ -188,3 +253,35 @@ def test_the_text_fits_a_screen_and_ends_with_the_headline():
     assert result["counts"]["unreadable"] == 1
     assert len(lines) < 20 and lines[0].split() == ["tokens", "2K", "4K", "8K", "16K"]
     assert lines[-2].startswith("  up to 16K") and lines[-1] == result["signature"]
+
+
+def test_a_length_counts_for_the_set_only_where_every_task_was_run():
+    result = summary(lambda case: "fig" if case["length"] <= 4000 or case["task"] == "lookup" else "missing")
+    assert result["effective_length"]["length"] == 4000
+    assert result["by_task"]["lookup"]["effective_length"]["length"] == 16000
+
+
+def test_a_task_with_few_cases_weighs_as_much_as_the_others():
+    def reply(case):
+        if case["length"] <= 4000 or case["task"] == "lookup":
+            return "fig"
+        return "plum" if case["scene"] < 3 else "missing"
+
+    assert summary(reply)["effective_length"]["length"] == 4000
+
+
+def test_a_set_built_short_of_its_first_tier_has_the_full_sets_effective_length():
+    def reply(case):
+        return "fig" if case["scene"] < 28 else "plum"
+
+    short = summary(reply, [case | {"tiers": {}} for case in CASES])
+    assert short["effective_length"] == summary(reply)["effective_length"]
+    assert "effective length: at least 16,000" in scorer.as_text(short)
+
+
+def test_a_whole_tier_is_whole():
+    result = summary(lambda case: {2000: "fig", 4000: "too_long"}.get(case["length"], "missing"))
+    assert result["coverage"] == {"scored": 120, "set_cases": 480, "tier": "4K", "partial": False}
+    assert result["signature"].endswith("|tier:4K") and "PARTIAL" not in scorer.as_text(result)
+    beyond = summary(lambda case: "fig" if case["length"] <= 8000 else "missing")
+    assert (beyond["coverage"]["tier"], beyond["coverage"]["partial"]) == ("4K", True)

@@ -81,7 +81,29 @@ def test_reasoning_is_not_read(start, end):
     ],
 )
 def test_the_marked_answer(reply, answer):
-    assert scorer.marked_answer(scorer.final_reply(DISTRACTORS, reply)) == answer
+    assert scorer.read_reply(DISTRACTORS, reply, False).marked == answer
+
+
+@pytest.mark.parametrize(
+    ("output", "right"),
+    [
+        (f"Let me think. Maybe it is {ANSWER}? Wait, I need to check the other", 0),
+        (f"It is {ANSWER}.\nHmm, or was that for another", 0),
+        (f"Perhaps the answer is {ANSWER}, but the text also", 0),
+        (f"Let me think.\nAnswer: {ANSWER}\nLet me check that once", 1),
+        (f" {ANSWER}\n\nStartups are hard, and maybe that is why so few", 1),  # a base model never stops
+    ],
+)
+def test_a_cut_off_reply_counts_only_what_it_had_settled(output, right):
+    verdict = scorer.judge(DISTRACTORS, {"status": "truncated", "output": output})
+    assert (verdict["score"], verdict["strict"]) == (1, right)
+
+
+def test_a_set_may_name_its_own_mark():
+    reply = f"Nicht {DECOY}.\n**Antwort:** {ANSWER}, glaube ich"
+    assert strict(DISTRACTORS, reply) == 0
+    assert strict(DISTRACTORS | {"answer_mark": "Antwort:"}, reply) == 1
+    assert strict(DISTRACTORS | {"answer_mark": "R. (final"}, f"{DECOY}?\nR. (final: {ANSWER}") == 1
 
 
 def test_a_loop_cut_in_mid_answer_keeps_its_answer():

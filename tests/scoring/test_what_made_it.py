@@ -10,6 +10,7 @@ import hayrick
 from hayrick.bundled import score as scorer
 from hayrick.results.formats import prediction_rows
 
+UNCHECKED = {"message": scorer.NO_COUNTS, "cases": 1}
 SETTINGS = {"model": "m", "system": "Be brief. " * 99, "top_k": None, "z": {"reasoning": {"effort": "high"}}}
 
 
@@ -28,7 +29,7 @@ def summary_of(rows):
 
 def test_the_model_and_its_settings_are_named():
     result = summary({"settings": SETTINGS}, {"status": "error", "settings": {"model": "typo"}}, {})
-    assert (result["model"], result["warnings"], result["tokens"]) == ("m", [], None)
+    assert (result["model"], result["warnings"], result["tokens"]) == ("m", [UNCHECKED], None)
     assert result["settings"] == {"system": SETTINGS["system"], "z": SETTINGS["z"]}
     line = scorer.as_text(result).splitlines()[-2]
     assert line.startswith('model: m (system="Be brief.') and line.endswith('..., z.reasoning.effort="high")')
@@ -39,7 +40,33 @@ def test_the_model_and_its_settings_are_named():
 def test_lines_of_two_models_draw_a_warning():
     result = summary({"model": "other"}, {"model": "m"}, {"model": "m"})
     assert result["model"] == "m"
-    assert result["warnings"] == [{"message": f'{scorer.MIXED}: {{"model": "other"}}', "cases": 1}]
+    assert {"message": f'{scorer.MIXED}: {{"model": "other"}}', "cases": 1} in result["warnings"]
+
+
+def test_a_mixture_of_providers_is_said():
+    result = summary({"provider": "North"}, {"provider": "South"}, {"provider": "South"})
+    assert result["providers"] == {"South": 2, "North": 1}
+    assert result["warnings"] == [{"message": f"{scorer.PROVIDERS}: South (2), North (1)", "cases": 3}]
+    assert summary({"provider": "North"})["warnings"] == []
+
+
+def limited(number, limit, status, output):
+    line = {"id": CORE[number]["id"], "status": status, "output": output, "prompt_tokens": 2000}
+    return "here", line | {"settings": {"model": "m", "max_output_tokens": limit}}
+
+
+@pytest.mark.parametrize(("low", "high"), [(100, 900), (None, 900), (100, None)])
+def test_a_higher_reply_limit_supersedes_a_cut_off_reply(low, high):
+    rows = [limited(0, low, "truncated", "Hm"), limited(1, low, "ok", "fig"), limited(0, high, "ok", "fig")]
+    result = summary_of(rows)
+    assert (result["counts"]["scored"], result["counts"]["truncated"], result["warnings"]) == (2, 0, [])
+    assert result == summary_of(rows[::-1])
+
+
+@pytest.mark.parametrize("limit", [100, 900])
+def test_a_reply_that_was_cut_off_under_no_lower_a_limit_is_a_conflict(limit):
+    with pytest.raises(scorer.ScoringError, match="a different output"):
+        summary_of([limited(0, 100, "ok", "fig"), limited(0, limit, "truncated", "Hm")])
 
 
 def test_the_order_of_equal_lines_changes_nothing():

@@ -14,20 +14,9 @@ _ANSWER_MARKS = ("Answer:", "answer:", "\\boxed")
 
 
 def text_judged(case: score.AnswerLine, prediction: score.Prediction) -> str:
-    """What strict scoring read, folded as the scorer folds it. The steps are those of `score.judge`."""
-    output = prediction["output"]
-    is_cut = prediction["status"] == "truncated"
-    reply = score.final_reply(case, score.drop_cut_repeat(output) if is_cut else output)
-    if case["rule"] in score.RULES:
-        return score.answer_of(case, reply)
-    if case["rule"] != "exact":
-        return score.marked_answer(reply) or reply
-    reply = score.drop_repeated_question(case, reply)
-    first_turn = score.NEW_TURN.split(reply)[0]
-    if first_turn != reply and score.read_exact(case, first_turn).readable:
-        reply = first_turn
-    marked = score.marked_answer(reply)
-    return score.without_discussion(marked) if marked else score.without_markup(reply)
+    """What strict scoring read, folded as the scorer folds it."""
+    reply = score.read_reply(case, prediction["output"], prediction["status"] == "truncated")
+    return score.text_judged(case, reply)
 
 
 def spans_in_output(case: score.AnswerLine, output: str) -> list[Span]:
