@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,35 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         remove(temporary)
+
+
+@contextmanager
+def temporary_lock(path: Path) -> Iterator[None]:
+    """Wait for a lock whose file is there only while it is held, so that it can lie in a user's folder."""
+    if sys.platform == "win32":  # there the library removes the file itself
+        from filelock import FileLock
+
+        with FileLock(path):
+            yield
+        return
+    import fcntl
+
+    while True:
+        with path.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if _is_named(file.fileno(), path):  # or else its last holder has removed it
+                try:
+                    yield
+                finally:
+                    path.unlink(missing_ok=True)
+                return
+
+
+def _is_named(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
 
 
 def write_chunks(path: Path, chunks: Iterable[bytes]) -> None:

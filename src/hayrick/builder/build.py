@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from hayrick._util.cache import CACHE_VERSION, cache_folder
+from hayrick._util.files import temporary_lock
 from hayrick._util.hashing import hash_data
 from hayrick._util.workers import Workers
 from hayrick.builder.plan import Planner
@@ -94,8 +93,9 @@ def _cached_builds_folder(recipe: Recipe) -> Path:
 
 
 def _locked_folder(recipe: Recipe, out: Path, held: ExitStack) -> Path:
+    """The lock lies beside the set, since builds that share `out` need not share a cache."""
     out.mkdir(parents=True, exist_ok=True)
-    held.enter_context(FileLock(out / f".{recipe.folder_name}.lock"))
+    held.enter_context(temporary_lock(out / f".{recipe.folder_name}.lock"))
     return out / recipe.folder_name
 
 
