@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -77,6 +78,7 @@ class MemoryBudget:
 
 
 _WAIT_SECONDS = 30
+_WAIT_AFTER_INTERRUPT_SECONDS = 2
 
 
 @contextmanager
@@ -85,8 +87,23 @@ def open_workers(jobs: int | None, scheduler: str | None, progress: Progress = s
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # Threads, since ffmpeg, the codecs and hashing all run outside Python's lock. Even one job gets a
     # thread, because an interrupt that lands inside a codec is lost.
-    with _cluster(scheduler) if scheduler else ThreadPoolExecutor(jobs or cores) as executor:
+    with _cluster(scheduler) if scheduler else _threads(jobs or cores) as executor:
         yield Workers(executor, progress)
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[Executor]:
+    """After an interrupt, running jobs get only a moment to end, since one may be waiting on a stalled server."""
+    executor, patience = ThreadPoolExecutor(count), None
+    try:
+        yield executor
+    except KeyboardInterrupt:
+        patience = _WAIT_AFTER_INTERRUPT_SECONDS
+        raise
+    finally:
+        closing = threading.Thread(target=partial(executor.shutdown, cancel_futures=True), daemon=True)
+        closing.start()
+        closing.join(patience)
 
 
 @contextmanager

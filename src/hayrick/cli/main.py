@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
@@ -11,11 +12,19 @@ from hayrick.cli.arguments import make_parser
 from hayrick.cli.output import print_error
 from hayrick.errors import HayrickError
 
+_INTERRUPTED = 130
+
 
 def console() -> int:
     """`main` as a process of its own. Sparing the collector the imports and the exit saves about 0.2 CPU-s."""
     gc.set_threshold(100_000)
     status = main()
+    if status == _INTERRUPTED and sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        # Python would wait for those threads. Their work is safe to kill, and a rerun goes on with it.
+        try:
+            sys.stdout.flush()
+        finally:
+            os._exit(status)
     gc.freeze()
     return status
 
@@ -45,4 +54,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         print("hayrick: interrupted", file=sys.stderr)
-        return 130
+        return _INTERRUPTED
