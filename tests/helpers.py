@@ -29,7 +29,7 @@ def prose(sentences, seed=0):
 
 def write_recipe(folder, source, lengths, depths=3, grid=None, **keys):
     """`grid` holds further keys of the one grid; a key set to None is left out."""
-    keys = {"name": "hay", "version": "1.0.0", "modality": "text", "source": str(source)} | keys
+    keys = {"name": "hay", "version": "1.0.0", "modality": "text", "source": str(source), "seed": 0} | keys
     if keys["modality"] == "text":
         keys.setdefault("tokenizer", GPT2)
     grid = {"task": "needle", "lengths": lengths, "depths": depths} | (grid or {})

@@ -6,15 +6,17 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hayrick._util.hashing import hash_data
 from hayrick.errors import HayrickError
 
 COMMON_KEYS = (
-    *("name", "version", "modality", "source", "seed"),
+    *("name", "version", "modality", "source", "seed", "answer_mark"),
     *("description", "license", "credit", "include", "withdrawn"),
     *("authors", "homepage", "year"),
 )
 TEMPLATE_KEYS = ("needle", "link", "question", "prompt", "decline")
 LIST_KEYS = ("keys", "values")
+HUB_PREFIX = "hf:"
 SCENE = "scene"
 QUESTIONS = "questions"
 MAX_SCENES_PER_LENGTH = 1000
@@ -72,6 +74,10 @@ class Grid:
     def has_own_words(self) -> bool:
         return bool(self.wording or self.keys or self.values)
 
+    @property
+    def has_own_needle_in_papers_prompt(self) -> bool:
+        return self.task == "needle" and "needle" in self.wording and "prompt" not in self.wording
+
     def resolved(self) -> dict[str, Any]:
         depths = None if self.depths == (None,) else self.depths
         keys: dict[str, Any] = {
@@ -99,9 +105,11 @@ class Recipe:
     source: str
     grids: tuple[Grid, ...]
     options: Options
+    seed: int
     path_keys: tuple[str, ...] = ()
     """The options that may name a file."""
-    seed: int = 0
+    answer_mark: str | None = None
+    """What starts a reply's answer, for the scorer. No prompt depends on it."""
     description: str | None = None
     authors: tuple[str, ...] | None = None
     homepage: str | None = None
@@ -112,6 +120,8 @@ class Recipe:
     withdrawn: Mapping[str, str] | None = None
     variant: str = ""
     """Ends the folder's name, when flags have changed the recipe."""
+    is_twin: bool = False
+    """Whether the seed came with `--seed`, and so is meant to stay secret."""
     untrusted: bool = False
     """Set for a recipe that came with a set: its paths are only names."""
 
@@ -148,7 +158,24 @@ class Recipe:
         for key in ("source", *self.path_keys):
             if keys[key] and self.locate(keys[key]).exists():
                 keys[key] = self.locate(keys[key]).resolve().name
+        if not keys["source"].startswith(HUB_PREFIX):  # `--source` may stand in for a path that is not there
+            keys["source"] = Path(keys["source"]).name or keys["source"]
         return _as_json(keys) | {"grid": [grid.resolved() for grid in self.grids]}
+
+
+def seed_from_name(name: str) -> int:
+    """The seed of a recipe that states none. It has 48 bits, so that any reader of JSON keeps it exact."""
+    return int(hash_data("seed", name)[:12], 16)
+
+
+def seed_advice(resolved: Mapping[str, Any]) -> str:
+    """Ends a message about ids or a digest that a recipe does not give. It is empty if the recipe has its own seed."""
+    if resolved["seed"] != seed_from_name(resolved["name"]):
+        return ""
+    return (
+        "\nThe recipe states no seed, so its seed follows from its name. "
+        "To get the cases that an earlier Hayrick made of it, add `seed = 0` above its first [[grid]]"
+    )
 
 
 def _as_json(keys: dict[str, Any]) -> dict[str, Any]:

@@ -140,7 +140,8 @@ def test_running_out_of_room_leaves_no_set(hay):
     recipe = write_recipe(hay, "hay.txt", [300], 100)
     build(write_recipe(hay, "hay.txt", [300], name="warm"), hay / "warm")
     result = subprocess.run(
-        [sys.executable, "-m", "hayrick", "build", recipe, "--out", hay / "out"],
+        # Without -B, the limit would cut short the bytecode that later processes read.
+        [sys.executable, "-B", "-m", "hayrick", "build", recipe, "--out", hay / "out"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
         capture_output=True,
         text=True,
@@ -178,12 +179,6 @@ def test_own_wording_in_the_papers_prompt_is_warned_of_with_the_line_to_add(hay,
         not in cli("build", write_recipe(hay, "hay.txt", [300], **wording, **added), "--out", hay / "b").err
     )
     assert next(hayrick.open(hay / "b" / "hay-1.0.0").cases()).prompt().endswith("What is the code?")
-
-
-@pytest.mark.parametrize(("keys", "warned"), [({}, True), ({"seed": 0}, True), ({"seed": 5}, False)])
-def test_the_default_seed_is_warned_of(hay, cli, keys, warned):
-    said = cli("build", write_recipe(hay, "hay.txt", [300], **keys), "--out", hay / "out").err
-    assert said.count("`seed`") == warned
 
 
 def test_a_set_with_a_whole_length_withdrawn_is_described(hay, cli):

@@ -8,7 +8,9 @@ from hayrick.runner.journal import Journal
 
 
 def add(path, *rows, digest="d1", model="m"):
-    with Journal(path, {"digest": digest}, {"model": model, "stop": ("a",)}) as journal:
+    with Journal(
+        path, {"digest": digest, "recipe": {"name": "hay", "seed": 0}}, {"model": model, "stop": ("a",)}
+    ) as journal:
         for row in rows:
             journal.append(row)
         return journal.done

@@ -1,5 +1,6 @@
 """Building sets from recipes."""
 
+import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -20,7 +21,7 @@ from hayrick.builder.write import write_set
 from hayrick.errors import HayrickError, located
 from hayrick.media import MEDIA
 from hayrick.media.haystack import describe_shards
-from hayrick.recipe import Recipe
+from hayrick.recipe import Recipe, seed_advice
 from hayrick.sources.catalog import is_open, license_id
 from hayrick.sources.source import Source, find_source, local_path
 from hayrick.store.manifest import (
@@ -124,8 +125,13 @@ def _build(
         return Built(folder, existing, written=False)
 
     planner.check_early()
-    for advice in planner.advice():
-        log.warning("warning: %s: %s", recipe.path, advice)
+    if medium.own_needle_prompt and any(grid.has_own_needle_in_papers_prompt for grid in recipe.grids):
+        log.warning(
+            'warning: %s: the wording is your own, but the prompt still ends "%s". Add: prompt = %s',
+            recipe.path,
+            engine.paper_wording.prompt.splitlines()[-1],
+            json.dumps(medium.own_needle_prompt),
+        )
     haystack = medium.prepare(recipe, source, cache, workers)
     source_record = _source_record(source, recipe, haystack.content_sha256)
     if haystack.films:
@@ -140,6 +146,7 @@ def _build(
     if withdrawn and not source_record["substituted"]:  # another source gives other ids
         raise HayrickError(
             f"[withdrawn] names {min(withdrawn)!r}, which this recipe does not make: check the id"
+            + seed_advice(recipe.resolved())
         )
     if not cases:
         raise HayrickError("every case is withdrawn")
@@ -151,7 +158,9 @@ def _build(
         "modality": recipe.modality,
         "unit": medium.scale(recipe.options).unit,
         "cases": len(cases),
-        "digest": digest_of(haystack.content_sha256, preparation, (case.to_row() for case in cases)),
+        "digest": digest_of(
+            haystack.content_sha256, preparation, (case.to_row() for case in cases), recipe.answer_mark
+        ),
         "built_with": f"hayrick {VERSION}",
         "libraries": medium.library_versions() | haystack.libraries,
         "inputs": inputs,
@@ -173,6 +182,8 @@ def _build(
     }
     if not isinstance(planner, Planner):
         manifest["scenes"] = planner.record(cases)
+    if recipe.is_twin:
+        manifest["twin"] = True
     if haystack.source_notes:
         manifest["source_notes"] = haystack.source_notes
     if existing:
@@ -219,6 +230,7 @@ def _refuse_other_content(folder: Path, existing: Manifest, planned: Manifest) -
         raise HayrickError(
             f"{folder} is a finished set with different {what}, and a finished set never changes: "
             "raise the version in the recipe, or choose another --out"
+            + (seed_advice(planned["recipe"]) if existing["recipe"]["seed"] == 0 else "")
         )
 
 

@@ -150,6 +150,8 @@ def _about(subject: CardSubject) -> str:
     facts = [f"{describe.repetition(manifest).capitalize()}."]
     if tokenizer := manifest["tokenizer"]:
         facts.append(f"Lengths count the whole prompt under {plain(describe.tokenizer(tokenizer))}.")
+    if "answer_mark" in recipe:
+        facts.append(f'A reply may mark its answer with "{plain(recipe["answer_mark"])}".')
     if "authors" in recipe:
         facts.append(f"By {plain('; '.join(recipe['authors']))}")
     if "homepage" in recipe:

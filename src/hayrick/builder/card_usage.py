@@ -31,7 +31,7 @@ _OPEN = """
 import hayrick
 
 for case in hayrick.open({location}).cases(max_length={shortest}):
-    messages = case.messages()  # OpenAI-style content parts: send them to your model
+    messages = case.messages()  # OpenAI-style messages: send them to your model
 """
 
 

@@ -1,6 +1,5 @@
 """From a recipe's grids to its cases."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,7 +7,6 @@ from itertools import count, product
 from pathlib import Path
 from typing import NamedTuple
 
-from hayrick import bundled
 from hayrick._util.hashing import KeyedRng, hash_data
 from hayrick._util.strings import fill
 from hayrick._util.workers import Workers
@@ -142,21 +140,6 @@ class Planner:
         }
         self.cells = sorted(cells.values(), key=lambda c: (c.length, c.trial, c.grid.task, c.depth or 0))
 
-    def advice(self) -> list[str]:
-        """What the recipe's author may not intend. Following it changes the set, so it is only said."""
-        recipe, lines = self._recipe, []
-        plain, papers = self._engine.wording.prompt, self._engine.paper_wording.prompt
-        if plain != papers and any(map(_has_own_needle_in_papers_prompt, recipe.grids)):
-            ending, line = papers.splitlines()[-1], f"prompt = {json.dumps(plain)}"
-            lines.append(f'the wording is your own, but the prompt still ends "{ending}". Add: {line}')
-        is_ours = recipe.untrusted or recipe.path.resolve().is_relative_to(bundled.SUITES)
-        if recipe.seed == 0 and not is_ours and any(map(_draws_as_bundled_sets_do, recipe.grids)):
-            lines.append(
-                "with the default seed, its questions and answers are those of the bundled sets wherever "
-                "their grids meet: set `seed` to a number of your own, above all for training data"
-            )
-        return lines
-
     def check_early(self) -> None:
         """Refuse a length that is too small, before any source is prepared."""
         for number, grid in enumerate(self._recipe.grids, 1):
@@ -227,14 +210,6 @@ class Planner:
         return self._generators[cell.grid_number - 1].generate(
             cell.length, cell.depth, cell.trial, rng, in_haystack
         )
-
-
-def _has_own_needle_in_papers_prompt(grid: Grid) -> bool:
-    return grid.task == "needle" and "needle" in grid.wording and "prompt" not in grid.wording
-
-
-def _draws_as_bundled_sets_do(grid: Grid) -> bool:
-    return not (all_tasks()[grid.task].document or grid.has_own_words)
 
 
 def _cells(number: int, grid: Grid, lengths: tuple[int, ...]) -> list[Cell]:

@@ -54,9 +54,6 @@ class QuestionPlanner:
                 f"{self._scale.in_words(needed)}" + (". Or lower `per_context`" if most > 1 else "")
             )
 
-    def advice(self) -> list[str]:
-        return []
-
     def plan(self, haystack: Prepared, basis: Basis, cache: Path, workers: Workers) -> Plan:
         placer = self._engine.scene_placer(haystack, cache, workers)
         self.check_against(placer)

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from hayrick.recipe import (
     read_flag,
     read_list,
     read_text,
+    seed_from_name,
 )
 from hayrick.sources.question_files import questions_of, read_questions
 from hayrick.spec import Task
@@ -34,6 +36,7 @@ from hayrick.tasks.scene import SCENE_TASKS
 
 MAX_CASES = 100_000
 MAX_TEMPLATE_CHARACTERS = 10_000
+MAX_MARK_CHARACTERS = 100
 MAX_LIST = 2_000
 
 _INHERITED = ("secret", *TEMPLATE_KEYS, *LIST_KEYS)
@@ -74,6 +77,7 @@ def parse_recipe(written: Mapping[str, Any], path: Path) -> Recipe:
     options = _options({key: value for key, value in table.items() if key not in COMMON_KEYS}, medium)
     common = {key: _READERS.get(key, read_text)(table[key], key) for key in COMMON_KEYS if key in table}
     common["modality"] = medium.name
+    common.setdefault("seed", seed_from_name(common["name"]))
     if not grid_tables or not isinstance(grid_tables, list):
         raise HayrickError("a recipe needs at least one [[grid]] section, with two brackets on each side")
     if len(grid_tables) > 1 and any(isinstance(g, dict) and g.get("task") == QUESTIONS for g in grid_tables):
@@ -83,7 +87,9 @@ def parse_recipe(written: Mapping[str, Any], path: Path) -> Recipe:
         with located(f"grid {number}"):
             if not isinstance(grid, dict):
                 raise HayrickError("write it as a [[grid]] section")
-            grids.append(_grid(inherited | _folded(grid), medium, options))
+            parsed = _grid(inherited | _folded(grid), medium, options)
+            # Another prompt gives other ids, and a recipe that states its seed keeps those that it has.
+            grids.append(parsed if "seed" in table else _with_fitting_prompt(parsed, medium))
     path_keys = tuple(name for name, key in medium.recipe_keys.items() if key.is_path)
     recipe = Recipe(path=path, grids=tuple(grids), options=options, path_keys=path_keys, **common)
     if recipe.has_scenes and len(grids) > 1:
@@ -92,6 +98,12 @@ def parse_recipe(written: Mapping[str, Any], path: Path) -> Recipe:
     if recipe.case_count > MAX_CASES:
         raise HayrickError(f"{recipe.case_count:,} cases are past the limit of {MAX_CASES:,} in one set")
     return recipe
+
+
+def _with_fitting_prompt(grid: Grid, medium: Medium) -> Grid:
+    if medium.own_needle_prompt and grid.has_own_needle_in_papers_prompt:
+        return replace(grid, wording={**grid.wording, "prompt": medium.own_needle_prompt})
+    return grid
 
 
 def _refuse_shared_documents(grids: list[Grid]) -> None:
@@ -288,6 +300,16 @@ def _withdrawn(value: object, key: str) -> dict[str, str]:
     return {case: read_text(reason, case) for case, reason in value.items()}
 
 
+def _answer_mark(value: object, key: str) -> str:
+    mark = read_text(value, key)
+    if len(mark) > MAX_MARK_CHARACTERS or len(mark.splitlines()) > 1 or not mark.strip(":\uff1a "):
+        raise HayrickError(
+            f'{key!r} must be what starts a reply\'s answer, such as "Antwort:", '
+            f"on one line of up to {MAX_MARK_CHARACTERS} characters"
+        )
+    return mark
+
+
 def _template(name: str, written: object, task: Task) -> str:
     if not isinstance(written, str) or not written.strip() or len(written) > MAX_TEMPLATE_CHARACTERS:
         raise HayrickError(f"{name!r} must be text in quotes, up to {MAX_TEMPLATE_CHARACTERS:,} characters")
@@ -330,6 +352,7 @@ _READERS: dict[str, Reader] = {
     "name": _matching(r"[A-Za-z0-9][\w.-]{0,63}", "up to 64 letters, digits, dots and hyphens"),
     "version": _matching(r"\d{1,9}\.\d{1,9}\.\d{1,9}", 'three numbers in quotes, like "1.0.0"'),
     "seed": integer_reader(range(2**63 - 1)),
+    "answer_mark": _answer_mark,
     "include": lambda value, key: tuple(read_text(pattern, key) for pattern in read_list(value, key)),
     "withdrawn": _withdrawn,
     "authors": lambda value, key: tuple(read_text(name, key) for name in read_list(value, key)),

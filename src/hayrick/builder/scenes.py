@@ -33,11 +33,6 @@ class ScenePlanner:
     def check_early(self) -> None:
         """Writing the first scene has checked the settings."""
 
-    def advice(self) -> list[str]:
-        if self._recipe.seed == 0:
-            return ["with the default seed, anyone can draw these scenes: set `seed` to a number of your own"]
-        return []
-
     def plan(self, haystack: Prepared, basis: Basis, cache: Path, workers: Workers) -> Plan:
         placer = self._engine.scene_placer(haystack, cache, workers)
         if held := placer.search(scene.statements_in):

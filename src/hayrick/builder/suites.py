@@ -9,7 +9,7 @@ from hayrick import bundled
 from hayrick.builder.recipe_file import load_recipe, parse_recipe
 from hayrick.errors import HayrickError, located, suggest
 from hayrick.media import MEDIA, medium_of
-from hayrick.recipe import Recipe
+from hayrick.recipe import Recipe, seed_from_name
 from hayrick.store.manifest import Manifest, parse_manifest
 
 
@@ -25,7 +25,8 @@ class Variant:
         # Other cases have other ids, so none of them is withdrawn.
         if self.seed is not None:
             withdrawn = recipe.withdrawn if self.seed == recipe.seed else None
-            recipe = replace(recipe, seed=self.seed, withdrawn=withdrawn, variant=f"-seed-{self.seed}")
+            variant = f"-seed-{self.seed}"
+            recipe = replace(recipe, seed=self.seed, withdrawn=withdrawn, variant=variant, is_twin=True)
         if self.tokenizer:
             recipe = _with_tokenizer(recipe, self.tokenizer)
         if self.max_length:
@@ -112,7 +113,24 @@ def _load(path: Path) -> Recipe:
         recipe = recipe_of(manifest, path)
     # A twin or a shorter build keeps its own folder's name, so that it is not taken for the full set.
     own = re.fullmatch(rf"{re.escape(recipe.folder_name)}(-(seed|max)-\d[\w.-]*)", path.resolve().parent.name)
+    recipe = replace(recipe, is_twin=is_twin(manifest, path.parent))
     return replace(recipe, variant=own[1]) if own else recipe
+
+
+def is_twin(manifest: Manifest, folder: Path) -> bool:
+    """Whether a set was built with `--seed`. Older manifests do not say, so the folder and the seed count too."""
+    stated = manifest["recipe"]
+    names = (folder.name, folder.resolve().name)
+    if manifest.get("twin") or any(re.search(rf"-seed-{stated['seed']}(?!\d)", name) for name in names):
+        return True
+    if stated["seed"] in (0, seed_from_name(stated["name"])):  # anyone knows these
+        return False
+    paths = {path for paths in bundled.recipes().values() for path in paths}
+    return any(
+        (original.name, original.source) == (stated["name"], stated["source"])
+        and original.seed != stated["seed"]
+        for original in map(load_recipe, paths)
+    )
 
 
 def _paths(name: str) -> list[Path]:

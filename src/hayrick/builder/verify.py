@@ -55,7 +55,8 @@ def verify_digest(stored: StoredSet) -> None:
                 disagreeing.append(case.id)
             yield case.to_row()
 
-    if digest_of(manifest["source"]["sha256"], manifest["preparation"], rows()) != manifest["digest"]:
+    mark = manifest["recipe"].get("answer_mark")
+    if digest_of(manifest["source"]["sha256"], manifest["preparation"], rows(), mark) != manifest["digest"]:
         raise HayrickError(f"{stored.folder / MANIFEST}: the digest is not that of the set's cases")
     if disagreeing or len(stored.answers) != manifest["cases"]:
         raise HayrickError(f"{stored.folder / ANSWERS} does not agree with the set's cases")

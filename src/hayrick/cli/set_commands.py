@@ -203,6 +203,7 @@ def publish(arguments: Namespace) -> None:
             version=arguments.suite_version,
             private=arguments.private,
             include_restricted=arguments.include_restricted,
+            reveal_answers=arguments.reveal_answers,
             dry_run=arguments.dry_run,
         )
     sizes = published.sizes

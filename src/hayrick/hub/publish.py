@@ -16,8 +16,10 @@ from hayrick.builder.verify import verify_files
 from hayrick.errors import HayrickError
 from hayrick.hub.card_check import check_card
 from hayrick.hub.contents import CARD, SUITE, VERSION_PATTERN, Contents, read_contents, repeated_name
+from hayrick.hub.privacy import refuse_to_reveal
 from hayrick.hub.release import Release, make_release, make_suite_release
 from hayrick.hub.snapshot import Snapshot
+from hayrick.recipe import seed_advice
 from hayrick.sources.network import NetworkError, call, check_repo_name
 from hayrick.store.manifest import MANIFEST
 from hayrick.store.reader import StoredSet
@@ -39,7 +41,14 @@ class Published:
 
 
 def publish_set(
-    folder: Path, repo: str, workers: Workers, *, private: bool, include_restricted: bool, dry_run: bool
+    folder: Path,
+    repo: str,
+    workers: Workers,
+    *,
+    private: bool,
+    include_restricted: bool,
+    dry_run: bool,
+    reveal_answers: bool = False,
 ) -> Published:
     check_repo_name(repo)
     if repo.endswith("/score"):
@@ -47,6 +56,8 @@ def publish_set(
             "`datasets` would take score.py for a loading script: choose another repository name"
         )
     stored = StoredSet(folder)
+    if not (private or reveal_answers):
+        refuse_to_reveal([stored])
     verify_files(stored, workers)
     release = make_release(stored, repo, include_restricted=include_restricted)
     return _published(release, workers, private=private, dry_run=dry_run)
@@ -62,6 +73,7 @@ def publish_suite(
     private: bool,
     include_restricted: bool,
     dry_run: bool,
+    reveal_answers: bool = False,
 ) -> Published:
     """Release several sets under one name and tag. Without `version`, it is the one that they share."""
     check_repo_name(repo)
@@ -73,6 +85,8 @@ def publish_suite(
         raise HayrickError(
             f"{' and '.join(twins)} are each named {name!r}: a suite can hold only one of them"
         )
+    if not (private or reveal_answers):
+        refuse_to_reveal(sets)
     version = _suite_version(version, sets)
     for stored in sets:
         verify_files(stored, workers)
@@ -157,9 +171,7 @@ class _Repo:
     def create(self, private: bool) -> None:
         call(f"create {self.name}", partial(self.api.create_repo, **self.at, private=private, exist_ok=True))
         if private and not call(f"read {self.name}", partial(self.api.dataset_info, self.name)).private:
-            raise HayrickError(
-                f"{self.name} exists and is public: make it private, or publish without --private"
-            )
+            raise HayrickError(f"{self.name} exists and is public: make it private, or choose another --repo")
 
     def commit_of(self, revision: str) -> str:
         return str(
@@ -181,6 +193,7 @@ class _Repo:
             )
             raise HayrickError(
                 f"{self.name} already has {self.tag}, with other content or terms, and a tag never moves: {advice}"
+                + (_seed_advice(ours, theirs) if theirs else "")
             )
         return True
 
@@ -287,6 +300,14 @@ class _Repo:
         if key not in self._sums:
             self._sums[key] = hash_file(path) if remote.lfs else _git_blob_id(path)
         return self._sums[key] == (remote.lfs.sha256 if remote.lfs else remote.blob_id)
+
+
+def _seed_advice(ours: Contents, theirs: Contents) -> str:
+    with_seed_0 = {manifest["name"] for manifest in theirs.manifests if manifest["recipe"]["seed"] == 0}
+    advice = (
+        seed_advice(manifest["recipe"]) for manifest in ours.manifests if manifest["name"] in with_seed_0
+    )
+    return next(filter(None, advice), "")
 
 
 def _git_blob_id(path: Path) -> str:

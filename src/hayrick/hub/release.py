@@ -12,6 +12,7 @@ from hayrick._util.cache import cache_folder, cached
 from hayrick._util.hashing import hash_bytes, hash_data
 from hayrick.builder.card import card, suite_card
 from hayrick.builder.card_subject import Address, CardSubject, Sample, choose_examples
+from hayrick.builder.suites import is_twin
 from hayrick.errors import HayrickError
 from hayrick.hub.contents import CARD, SUITE, SUITE_FORMAT_VERSION, Contents, Suite, suite_entry, suite_text
 from hayrick.hub.prompts import write_prompts
@@ -101,6 +102,8 @@ def _release_set(
 
     released = manifest.copy()
     released.pop("absent", None)
+    if is_twin(manifest, stored.folder):  # its folder's name may be the only sign, and a download has another
+        released["twin"] = True
     released["release"] = {"repo": address.repo, "withheld": withheld, "prompts": prompts}
     examples, sample, made = choose_examples(stored.cases()), None, {}
     may_show = examples[0].needles and not manifest["source"]["restricted"]

@@ -80,6 +80,8 @@ class Medium(Protocol):
 
     source_kind: SourceKind
     storage: Storage
+    own_needle_prompt: str | None = None
+    """The prompt for a recipe's own needle, where the paper's prompt speaks of the paper's needle."""
     identified_by_source_bytes: bool = True
     """Whether a haystack's hash is that of its source's files, and so is known before preparing."""
 

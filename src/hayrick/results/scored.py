@@ -8,6 +8,7 @@ from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.media import scale_of
 from hayrick.media.lengths import Scale
+from hayrick.recipe import seed_advice
 from hayrick.results.formats import prediction_rows
 from hayrick.selection import Selection
 from hayrick.store.manifest import ANSWERS, Manifest, read_answers, read_manifest
@@ -100,7 +101,12 @@ def score_file(
         cases = selection.apply(everything, manifest)
         verdicts = [score.judge(case, found.get(case["id"])) for case in cases]
     except score.ScoringError as error:
-        raise HayrickError(str(error)) from None
+        advice = seed_advice(manifest["recipe"]) if str(error).endswith(score.ANOTHER_SET) else ""
+        raise HayrickError(f"{error}{advice}") from None
+    if skipped and not found:
+        raise HayrickError(
+            f"{path}: no usable row: none of its ids is in this set{seed_advice(manifest['recipe'])}"
+        )
     if all(verdict["status"] == "missing" for verdict in verdicts):
         raise HayrickError(f"{path}: line 1: no usable row{' for the selected cases' if found else ''}")
     summary = score.summarise(cases, verdicts, options.threshold, skipped)

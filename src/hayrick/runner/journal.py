@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 from hayrick.errors import HayrickError, OtherSettingsError
+from hayrick.recipe import seed_advice
 from hayrick.store.manifest import Manifest
 
 Record = dict[str, Any]
@@ -25,7 +26,7 @@ class Journal:
 
     def __init__(self, path: Path, manifest: Manifest, settings: Record, ids: Container[str] = ()) -> None:
         """With the set's `ids`, it goes on from a shorter build, which has another digest but no other id."""
-        self.path, self._ids = path, ids
+        self.path, self._ids, self._manifest = path, ids, manifest
         self.done: dict[str, str] = {}
         """The status of each id's standing line. A scored id must not be appended again."""
         self.counts: dict[str, tuple[int, int | None]] = {}
@@ -96,7 +97,10 @@ class Journal:
     def _take(self, row: Record) -> None:
         status, settings = row.get("status", "ok"), row["settings"]
         if row["set_digest"] != self._digest and row["id"] not in self._ids:
-            raise HayrickError(f"{self.path} is for another set, or another version of it: use another file")
+            raise HayrickError(
+                f"{self.path} is for another set, or another version of it: use another file"
+                + seed_advice(self._manifest["recipe"])
+            )
         # A failure says nothing of a model, so the setting that caused it may be put right.
         if status != "error" and settings != self._settings:
             old, new = UNSTATED_SETTINGS | settings, UNSTATED_SETTINGS | self._settings

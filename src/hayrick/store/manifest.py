@@ -99,6 +99,8 @@ class Manifest(TypedDict):
     inputs: str
     basis: str
     recipe: dict[str, Any]
+    twin: NotRequired[bool]
+    """There, and true, if the seed came with `--seed`."""
     chance: NotRequired[list[float | None]]
     bank: NotRequired[list[str]]
     scenes: NotRequired[ScenesRecord]
@@ -140,8 +142,15 @@ class Basis(NamedTuple):
         return hash_data(self.common, [film["sha256"] for film in self.films if film["start"] < reach])
 
 
-def digest_of(source_sha256: str, preparation: Mapping[str, Any], cases: Iterable[Mapping[str, Any]]) -> str:
-    return hash_data(source_sha256, preparation, sorted(hash_data(case) for case in cases))
+def digest_of(
+    source_sha256: str,
+    preparation: Mapping[str, Any],
+    cases: Iterable[Mapping[str, Any]],
+    answer_mark: str | None = None,
+) -> str:
+    """An answer mark changes scores, so it is in the digest. It changes no prompt, so it is in no id."""
+    marks = [answer_mark] if answer_mark else []
+    return hash_data(source_sha256, preparation, sorted(hash_data(case) for case in cases), *marks)
 
 
 def release_tag(manifest: Manifest) -> str:
@@ -247,6 +256,8 @@ def answer_line(case: CaseRecord, manifest: Manifest) -> score.AnswerLine:
         line["base_length"] = min(manifest["recipe"]["grid"][0]["lengths"])
         if case.in_scene.aliases is not None:
             line["aliases"] = list(case.in_scene.aliases)
+    if "answer_mark" in manifest["recipe"]:
+        line["answer_mark"] = manifest["recipe"]["answer_mark"]
     if manifest.get("bank"):
         line["bank"] = "|".join(manifest["bank"])
     if case.rule == "nll":

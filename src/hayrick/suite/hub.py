@@ -27,23 +27,28 @@ def publish_sets(
     version: str | None,
     private: bool,
     include_restricted: bool,
+    reveal_answers: bool,
     dry_run: bool,
 ) -> Published:
     """A suite is released whole, so a set that cannot be built stops it."""
     if version and not suite.is_several:
         raise HayrickError("--suite-version is for several sets: one set's tag is its recipe's version")
     for member in suite.members:
-        if re.search(r"-(seed|max)-\d", member.full_stem):
+        if re.search(r"-max-\d", member.full_stem):
             log.warning(
-                "warning: %s is a twin or a shorter build, but is published as %s: its readers get its seed",
-                member.full_stem,
-                member.name,
+                "warning: %s is a shorter build, but is published as %s", member.full_stem, member.name
             )
     announce_downloads(choose(suite, Selection()), render=True)
     folders = [member.obtain(Selection(), workers) for member in suite.members]
     if not suite.is_several:
         return publish_set(
-            folders[0], repo, workers, private=private, include_restricted=include_restricted, dry_run=dry_run
+            folders[0],
+            repo,
+            workers,
+            private=private,
+            include_restricted=include_restricted,
+            reveal_answers=reveal_answers,
+            dry_run=dry_run,
         )
     return publish_suite(
         folders,
@@ -53,6 +58,7 @@ def publish_sets(
         description=suite.description,
         private=private,
         include_restricted=include_restricted,
+        reveal_answers=reveal_answers,
         dry_run=dry_run,
     )
 

@@ -124,9 +124,9 @@ def paired_runs(
             try:
                 pairs.append((scored, score_file(folder, path, own, options)))
             except HayrickError as error:
-                if twins or not str(error).endswith(score.ANOTHER_SET):
+                if twins or score.ANOTHER_SET not in str(error):
                     raise
-                raise HayrickError(f"{error} For a run on a twin, give --candidate-set") from None
+                raise HayrickError(f"{error}\nFor a run on a twin, give --candidate-set") from None
     return pairs
 
 

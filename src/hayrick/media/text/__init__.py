@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from hayrick.spec import Task
     from hayrick.store.reader import StoredSet
 
+PLAIN_PROMPT = "<context>\n{context}\n</context>\n\n{question}"
+
 _REBUILD_USAGE = """This rebuilds a prompt of any length, byte for byte.
 
 ```python
@@ -105,6 +107,7 @@ class TextMedium(Medium):
     name = "text"
     recipe_keys = _RECIPE_KEYS
     takes_questions = True
+    own_needle_prompt = PLAIN_PROMPT
     source_kind = TEXTS
     storage = Storage("bytes", shard_rows=512, group_rows=8, needle_group_rows=4096, compress=True)
     identified_by_source_bytes = False  # line endings and encodings do not count

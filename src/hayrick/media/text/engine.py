@@ -9,6 +9,7 @@ from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
 from hayrick.media.haystack import Prepared
 from hayrick.media.layout import LayoutRequest
+from hayrick.media.text import PLAIN_PROMPT
 from hayrick.media.text.chat_template import SPECIAL_TOKENS_FILE, TEMPLATE_FILES, ChatTemplate
 from hayrick.media.text.documents import Documents
 from hayrick.media.text.index import TextLoop, TokenIndex
@@ -26,7 +27,7 @@ WORDING = Wording(
     link="The special magic {key} number is the same as the special magic {value} number",
     noun="special magic number",
     subject="special magic {key} number",
-    prompt="<context>\n{context}\n</context>\n\n{question}",
+    prompt=PLAIN_PROMPT,
 )
 PAPER_WORDING = replace(
     WORDING,
