@@ -63,10 +63,11 @@ class Case:
     def __repr__(self) -> str:
         return f"<Case {self.id}>"
 
-    def messages(self, *, plain: bool = False) -> list[dict[str, Any]]:
-        """One user message of OpenAI-style content parts, all in memory.
+    def messages(self, *, plain: bool = True) -> list[dict[str, Any]]:
+        """One user message, all in memory. A video or audio case's content is OpenAI-style parts.
 
-        With `plain`, a text case's content is one string, which is all that many chat templates can render.
+        A text case's content is one string, which is all that many chat templates can render. With `plain=False`
+        it is parts too.
         """
         if plain and medium_of(self._stored.manifest).has_plain_prompt:
             return [{"role": "user", "content": self.prompt()}]

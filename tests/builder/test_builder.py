@@ -50,7 +50,7 @@ def test_every_medium_keeps_the_contract(any_set, cli):
         assert set(needle) == {"text", "key", "value", "role", "position", "size", "depth"}
         assert line["answers"] == [needle["value"]] and needle["value"] in needle["text"]
         assert abs(needle["depth"] - line["depth"]) <= allowed_depth_error(line)
-        (message,) = case.messages()
+        (message,) = case.messages(plain=False)
         assert case.question in message["content"][-1]["text"]
     assert cli("verify", any_set, "--deep").status == 0
 
@@ -195,6 +195,7 @@ def test_one_value_stands_for_a_list_of_one(sets):
     assert [found.id for found in built.cases(ids=case.id, lengths="300", depths=np.array([0, 50]))] == [
         case.id
     ]
-    assert case.messages(plain=True) == [{"role": "user", "content": case.prompt()}]
+    assert case.messages() == [{"role": "user", "content": case.prompt()}]
+    assert case.messages(plain=False)[0]["content"] == [{"type": "text", "text": case.prompt()}]
     frames = next(hayrick.open(sets("video")).cases(depths=0))
-    assert frames.messages(plain=True) == frames.messages()
+    assert frames.messages(plain=False) == frames.messages()

@@ -39,7 +39,7 @@ def test_openai_requests_are_the_cases_messages(any_set, batch):
     flags = ["--max-output-tokens", 9, "--temperature", 0, "--extra-body", '{"stop": ["<content>"]}']
     body = {"model": "m", "max_completion_tokens": 9, "temperature": 0, "stop": ["<content>"]}
     for line, case in zip(batch(any_set, "openai", *flags)[1], hayrick.open(any_set).cases(), strict=True):
-        assert (line["custom_id"], line["body"]) == (case.id, body | {"messages": case.messages()})
+        assert (line["custom_id"], line["body"]) == (case.id, body | {"messages": case.messages(plain=False)})
 
 
 def test_an_awkward_prompt_arrives_byte_for_byte(batch, tmp_path):

@@ -19,7 +19,7 @@ class ModelServer(LoopbackServer):
     def __init__(self, folder):
         super().__init__(Handler, "/v1")
         # A request that differs from a published case by one byte is not found here.
-        self.cases = {json.dumps(case.messages()): case for case in hayrick.open(folder).cases()}
+        self.cases = {json.dumps(case.messages(plain=False)): case for case in hayrick.open(folder).cases()}
         self.asked, self.bodies, self.keys = [], [], []
         self.respond = self.right
 

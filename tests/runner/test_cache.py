@@ -4,6 +4,7 @@ import json
 import os
 import re
 import threading
+from collections import Counter
 
 import pytest
 from helpers import build, prose, read_jsonl, write_scene_recipe
@@ -21,13 +22,17 @@ def contexts(tmp_path_factory, _own_cache):
 
 
 class Slots(LoopbackServer):
-    """As llama.cpp does, it takes the idle slot that best fits the prompt, or else the one longest unused."""
+    """As llama.cpp does, it takes the idle slot that best fits the prompt, or else the one longest unused.
 
-    def __init__(self, folder, slots, props=None, caches=True):
+    `caches(nth)` says whether the cache may serve a context's nth case.
+    """
+
+    def __init__(self, folder, slots, props=None, caches=lambda nth: True):
         super().__init__(SlotHandler, "/v1")
         self.props, self.caches, self.slots = props, caches, slots
         self.idle, self.changed = [""] * slots, threading.Condition()
-        self.busy, self.read = [], []
+        self.busy, self.read, self.times_asked = [], [], Counter()
+        self.contexts = {case.prompt(): case.context for case in hayrick.open(folder).cases()}
         self.rate = {case.prompt(): case.length / len(case.prompt()) for case in hayrick.open(folder).cases()}
 
     def take(self, prompt):
@@ -37,7 +42,9 @@ class Slots(LoopbackServer):
             slot = shared.index(max(shared)) if max(shared) > len(prompt) / 10 else 0
             del self.idle[slot]
             self.busy.append(self.slots - len(self.idle))
-            cached = round(shared[slot] * self.rate[prompt]) if self.caches else 0
+            self.times_asked[self.contexts[prompt]] += 1
+            may_hit = self.caches(self.times_asked[self.contexts[prompt]])
+            cached = round(shared[slot] * self.rate[prompt]) if may_hit else 0
             self.read.append(2000 - cached)
         threading.Event().wait(0.02)  # room for others to arrive
         with self.changed:
@@ -82,31 +89,84 @@ def test_each_context_is_read_once_and_as_many_go_at_once_as_fit(run, contexts, 
 def test_contexts_that_evict_each_other_go_fewer_at_once(run, contexts):
     with Slots(contexts, slots=1) as server:
         assert "contexts now go 1 at a time" in run(server.url).err
-    assert len(server.read) == 96 and readings(server) < 30
+    assert len(server.read) == 96 and readings(server) < 40
 
 
-def test_a_server_that_never_caches_is_not_held_back(run, contexts):
-    with Slots(contexts, slots=8, caches=False) as server:
-        run(server.url)
-    assert max(server.busy[40:]) == 4
+@pytest.mark.parametrize(
+    "caches",
+    [lambda nth: False, lambda nth: nth > 2, lambda nth: nth not in (5, 9)],
+    ids=["never", "only at a known branch point", "now and then not"],
+)
+def test_a_miss_that_sending_less_would_not_cure_holds_nothing_back(run, contexts, caches):
+    with Slots(contexts, slots=8, caches=caches) as server:
+        assert "contexts now go" not in run(server.url).err
+    assert max(server.busy[:30]) == max(server.busy[40:]) == 4
 
 
-def figures(text):
-    line = re.search(r"(\S+) tokens sent, (\S+) read .*, (\S+) written; cost (\S+)", text)
-    return [float(figure.replace(",", "")) for figure in line.groups()]
+def quote(text, name):
+    """The two ends of the first cost that is given under this name."""
+    ends = re.search(rf"  {name}.*cost:? ([\d,.]+)(?: to ([\d,.]+))?\n", text).groups()
+    return [float((end or ends[0]).replace(",", "")) for end in ends]
+
+
+PRICE = ("--price", "100, 10, 1000")
 
 
 def test_a_dry_run_foretells_the_tokens_and_the_money(run, contexts, out):
-    flags = ["--price", "100, 10, 1000", "--max-output-tokens", 5]
+    flags = [*PRICE, "--max-output-tokens", 5]
     with Slots(contexts, slots=8) as server:
-        expected = figures(run(server.url, *flags, "--dry-run").out)
+        foretold = run(server.url, *flags, "--dry-run").out
         assert not server.read and not out.exists()
-        spent = figures(run(server.url, *flags).err.partition("this run:")[2])
+        spent = run(server.url, *flags).err.partition("this run:")[2]
     read = sum(server.read)
-    cost = (read * 100 + (192_000 - read) * 10 + 480 * 1000) / 1e6
-    assert spent == [192_000, read, 480, round(cost, 2)]
-    assert expected == pytest.approx(spent, rel=0.05)
+    cost = (read * 100 + (192_000 - read) * 10) / 1e6
+    assert f"192,000 tokens sent, {read:,} read" in spent and f"480 written; cost {cost + 0.48:.2f}" in spent
+    assert quote(foretold, "input") == pytest.approx([cost, 19.2], rel=0.05)
+    assert quote(foretold, "output") == [0.48, 0.48]
     assert sum(row["cached_tokens"] for row in read_jsonl(out)) == 192_000 - read
+
+
+def test_the_output_is_quoted_as_a_range_that_holds_a_reasoning_model(run):
+    foretold = run("", *PRICE, "--dry-run").out
+    least, most = quote(foretold, "output")
+    assert least == 9.6
+    assert most >= 96 * 8 and quote(foretold, "total")[1] == pytest.approx(most + 19.2)
+
+
+@pytest.mark.parametrize(
+    ("flags", "uncached", "may_cache"),
+    [
+        (("--model", "gpt-5.5"), 19.2, True),
+        (("--model", "gpt-5.6"), 24, True),
+        (("--model", "openai/gpt-6-mini"), 24, True),
+        (("--model", "gpt-oss-120b"), 19.2, True),
+        (("--model", "anthropic/claude-opus-5"), 19.2, False),
+        (("--api", "anthropic"), 24, False),  # 2,000 tokens may be too few for its cache
+    ],
+)
+def test_a_quote_follows_the_services_rules_for_its_cache(run, flags, uncached, may_cache):
+    least, most = quote(run("", *PRICE, "--dry-run", *flags).out, "input")
+    assert most == uncached and (least < most / 4 if may_cache else least == most)
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_a_run_restates_its_cost_from_the_first_replies(run, serve, contexts, is_cached):
+    server = serve(contexts)
+
+    def respond(case):
+        is_hit = is_cached and any(other.context == case.context for other in server.asked[:-1])
+        usage = {"prompt_tokens": 2600, "completion_tokens": 8000}
+        usage["prompt_tokens_details"] = {"cached_tokens": 2550 if is_hit else 0}
+        return server.right(case) | {"usage": usage}
+
+    server.respond = respond
+    restated, spent = (
+        run(server.url, *PRICE, "--concurrency", 1).err.split("going by 4 replies")[1].split("this run:")
+    )
+    cost = (8 * 2600 * 100 + 88 * (50 * 100 + 2550 * 10)) / 1e6 if is_cached else 96 * 0.26
+    assert quote(restated, "input") == pytest.approx([cost, cost], rel=0.05)
+    assert quote(restated, "output") == [768, 768] and f"cost {cost + 768:.2f}" in spent
+    assert "going by" not in restated  # the estimate held
 
 
 @pytest.mark.parametrize("price", ["3,15", "a,b,c", "1,-1,1", "nan,1,1", ""])

@@ -69,31 +69,6 @@ def test_a_file_from_other_settings_is_left_alone(run, server, out, change):
 
 
 @pytest.mark.parametrize(
-    ("refusal", "limit"), [(WINDOW, "the model's window"), ((413, "<html>"), "a request's bytes")]
-)
-def test_a_refusal_for_length_spares_longer_cases_but_not_equal_ones(run, server, out, refusal, limit):
-    server.respond = lambda case: refusal if (case.length, case.depth) == (400, 0) else server.right(case)
-    assert run().status == 0
-    assert statuses(out) == ["ok"] * 3 + ["too_long", "ok", "ok"] + ["too_long"] * 3
-    assert len(server.asked) == 6
-    assert all(limit in row["reason"] for row in read_jsonl(out) if row["status"] == "too_long")
-    assert run().status == 0 and len(server.asked) == 6
-
-
-def test_a_longer_case_that_was_read_outweighs_a_refusal(run, server, out):
-    together = threading.Barrier(4, timeout=30)
-
-    def respond(case):
-        if case.length == 200 or (case.length, case.depth) == (400, 0):
-            together.wait()
-        return WINDOW if case.length == 200 else server.right(case)
-
-    server.respond = respond
-    run("--concurrency", 4)
-    assert sorted(statuses(out)) == ["ok"] * 6 + ["too_long"] * 3
-
-
-@pytest.mark.parametrize(
     ("reply", "status"),
     [
         ({"choices": [{"message": {"content": None}, "finish_reason": "length"}]}, "truncated"),
@@ -107,7 +82,7 @@ def test_a_longer_case_that_was_read_outweighs_a_refusal(run, server, out):
 def test_an_odd_reply_gets_its_own_status(run, server, out, reply, status):
     server.respond = lambda case: reply
     run("--lengths", 200, "--depths", 0)
-    assert statuses(out) == [status] and len(server.asked) == 1
+    assert statuses(out) == [status] and len(server.asked) == 1 + (status == "too_long")
 
 
 @pytest.mark.parametrize(

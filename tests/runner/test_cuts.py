@@ -79,6 +79,36 @@ def test_a_cut_shows_in_a_small_selection(run, server, out, kept, flags):
     assert 8000 in found["too_long"] and "warned" not in found and max(found.get("ok", [0])) < 8000
 
 
+@pytest.mark.parametrize("concurrency", [1, 4])
+@pytest.mark.parametrize(
+    ("window", "rate", "flags"),
+    [(7250, 1, ()), (7250, 1, ("--max-length", 8000)), (8000, 1, ()), (8500, 1.15, ()), (6500, 0.85, ())],
+)
+def test_a_cut_of_under_a_tenth_is_too_long(run, server, out, window, rate, flags, concurrency):
+    counting(server, ollama(window, rate, window))
+    run(*flags, "--concurrency", concurrency)
+    found = lengths_by_result(out)
+    assert min(found.pop("too_long")) == 8000 and found == {"ok": {1000, 2000, 4000}}
+
+
+def test_prompts_that_just_fill_the_window_are_whole(run, server, out):
+    counting(server, ollama(8030, window=8030))
+    run()
+    assert lengths_by_result(out) == {"ok": {1000, 2000, 4000, 8000}, "too_long": {16000}}
+
+
+def test_a_rerun_pays_for_one_cut_prompt_unless_the_window_has_grown(run, server, out):
+    counting(server, ollama(4096))
+    run()
+    before, server.asked = out.read_bytes(), []
+    assert run().status == 0 and out.read_bytes() == before
+    assert [case.length for case in server.asked] == [8000]
+    counting(server, ollama(10_000, window=10_000))
+    assert "scored:12/15" in run().out
+    counting(server, ollama(0, window=10**6))
+    assert "scored:15/15" in run().out
+
+
 def test_at_the_windows_edge_only_the_halved_cases_are_cut(run, server, out):
     counting(server, lambda case: ollama(2050, rate=1.015 if case.depth else 1.02)(case))
     run()

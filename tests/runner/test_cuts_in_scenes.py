@@ -1,6 +1,7 @@
 """Twelve cases share a context, so a server's counts look different from those of single needles."""
 
 import pytest
+from helpers import build, prose, read_jsonl, write_scene_recipe
 
 from hayrick.runner.backends import Outcome
 from hayrick.runner.run import Limits, run_backend
@@ -34,3 +35,40 @@ def test_only_a_cut_is_too_long(scenes, tmp_path, count, too_long, concurrency):
     counts = result.scored.summary["counts"]
     assert (counts["too_long"], counts["scored"]) == (too_long, 48 - too_long)
     assert bool(result.scored.summary["warnings"]) == bool(too_long)
+
+
+@pytest.fixture(scope="module")
+def four_lengths(tmp_path_factory, _own_cache):
+    folder = tmp_path_factory.mktemp("four-lengths")
+    (folder / "book.txt").write_text(prose(3000))
+    return build(write_scene_recipe(folder, "book.txt", ["2K", "4K", "8K", "16K"], {"scenes": 5}))
+
+
+@pytest.mark.parametrize(
+    ("lengths", "window", "is_own_tokenizer"),
+    [
+        ("2K,4K,8K,16K", 7250, False),
+        ("4K,8K", 7250, True),
+        ("4K,8K", 7250, False),
+        ("8K", 7250, True),
+        ("4K,8K", 10**6, False),
+        ("8K", 10**6, True),
+    ],
+)
+def test_sixty_prompts_that_are_all_counted_alike_and_short_were_cut(
+    cli, serve, four_lengths, out, lengths, window, is_own_tokenizer
+):
+    server = serve(four_lengths.path)
+    sample = next(four_lengths.cases(lengths="8K"))
+    rate = 0.96 * sample.length / len(sample.prompt())
+
+    def count(case):
+        return min(window, case.length + 20 if is_own_tokenizer else round(rate * len(case.prompt())))
+
+    server.respond = lambda case: server.right(case, tokens=count(case))
+    cli(
+        "run", four_lengths.path, "--model", "m", "--base-url", server.url, "--out", out, "--lengths", lengths
+    )
+    verdicts = {(int(row["id"].split("-")[1]), row["status"], "warnings" in row) for row in read_jsonl(out)}
+    chosen = [1000 * int(length[:-1]) for length in lengths.split(",")]
+    assert verdicts == {(n, "too_long", True) if n > window else (n, "ok", False) for n in chosen}

@@ -56,7 +56,11 @@ def test_the_length_found_is_the_one_scored_and_a_full_run_goes_on_from_it(core,
     assert (found["length"], found["at_least"], found["interval"][1]) == (4000, False, 8000)
     assert json.loads(cli("score", core.path, out, "--json").out)["effective_length"] == found
     assert max(case.length for case in model.asked) == 8000 and len(model.asked) < len(core) / 2
+    searched = len(model.asked)
     assert core.run(model, out, model="m")["counts"]["scored"] == len(model.asked) == len(core)
+    assert [row.get("find_length") for row in read_jsonl(out)] == [True] * searched + [None] * (
+        len(core) - searched
+    )
 
 
 def test_a_stopped_search_goes_on_to_the_same_cases_and_a_finished_one_asks_nothing(core, out):
@@ -75,6 +79,12 @@ def test_a_refused_length_ends_the_search_with_at_least(core, out):
     found = search(core, model, out)
     assert (found["length"], found["at_least"]) == (4000, True)
     assert max(case.length for case in model.asked) == 8000
+
+
+def test_a_search_goes_further_once_the_window_has_grown(core, out):
+    search(core, Model(reach=10**9, window=4000), out)
+    found = search(core, Model(reach=10**9), out)
+    assert (found["length"], found["at_least"]) == (32000, True)
 
 
 def test_a_silent_cut_is_not_taken_for_a_fall(core, out):

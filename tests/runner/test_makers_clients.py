@@ -240,10 +240,10 @@ def test_an_upload_that_the_service_cannot_process_is_an_error(run, service, set
 def test_retries_refusals_and_redaction_are_as_for_chat(run, service, sets, out, api, busy, message):
     service.failures = [
         ({"error": {"message": "Overloaded"}}, busy),
-        ({"error": {"message": f"{message} {KEY}"}}, 400),
+        *[({"error": {"message": f"{message} {KEY}"}}, 400)] * 2,
     ]
     result = run(api, sets("text"), "--depths", 0, "--concurrency", 1)
-    assert [row["status"] for row in read_jsonl(out)] == ["too_long"] * 2 and len(service.bodies) == 2
+    assert [row["status"] for row in read_jsonl(out)] == ["too_long"] * 2 and len(service.bodies) == 3
     assert "[key]" in out.read_text() and KEY not in result.err + out.read_text()
 
 

@@ -44,7 +44,7 @@ def test_a_known_reply_is_judged_alike_live_and_in_a_batch(run, server, out, kno
         assert warning in str(row.get("warnings"))
         if name.startswith("finish"):
             assert row["output"] == body["choices"][0]["message"]["content"]
-    assert len(server.asked) == 1 and warning in result.err
+    assert len(server.asked) == 1 + (status == "too_long") and warning in result.err
 
 
 def test_the_known_silent_cut_is_too_long(run, server, out, known):

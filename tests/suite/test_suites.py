@@ -98,7 +98,7 @@ def test_one_limit_on_tokens_holds_for_all_the_sets(cli, suite, server, tmp_path
 
 def test_a_dry_run_adds_up_the_sets_and_sends_nothing(cli, suite, server, tmp_path):
     said = cli("run", suite, *server.flags, "--out", tmp_path / "m", "--modality", "text", "--dry-run").out
-    assert f"in all, about: {144_000 + 3 * 6300:,} tokens sent" in said
+    assert f"in all:\n  input: {144_000 + 3 * 6300:,} tokens sent" in said
     assert not server.asked and not (tmp_path / "m").exists()
 
 

@@ -1,8 +1,8 @@
 """`hayrick run`: what it will send, the run, and the scores."""
 
+import logging
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from hayrick._util.strings import format_bytes
 from hayrick.cli import progress
@@ -10,41 +10,29 @@ from hayrick.cli.arguments import generation, selection, suite, token_count
 from hayrick.cli.output import Results, command_line, print_media_differences, print_scores, table
 from hayrick.errors import HayrickError
 from hayrick.runner.backends import Endpoint
-from hayrick.runner.cost import Price, Tokens
-from hayrick.runner.run import Limits, RunPreview, RunResult, run_set
-from hayrick.selection import Selection
-from hayrick.store.reader import StoredSet
-from hayrick.suite.run import SuiteRun, Unbuilt
+from hayrick.runner.cost import Estimate, Price, Tokens
+from hayrick.runner.run import Limits, RunPreview, RunResult
+from hayrick.suite.run import Plan, Unbuilt, Watcher, run_sets
+
+log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> int:
     endpoint = Endpoint(generation(arguments), arguments.base_url, arguments.timeout, arguments.api)
-    price = None if arguments.price is None else Price.parse(arguments.price)
     limits = Limits(arguments.concurrency, _token_limit(arguments.max_total_tokens), arguments.find_length)
-    named = suite(arguments)
-
-    def run_one(stored: StoredSet, chosen: Selection, out: Path, left: Limits) -> RunResult:
-        with progress.run_bar() as bar:
-            return run_set(stored, chosen, out, endpoint, left, bar)
-
+    named, chosen = suite(arguments), selection(arguments)
+    printer = _Printer(arguments, limits, is_several=named.is_several)
+    watcher = Watcher(printer.plan, progress.run_bar, printer.restated, printer.result)
     with progress.workers(arguments) as workers:
-        suite_run = SuiteRun(named, selection(arguments), arguments.out, workers)
-        previews = Results(suite_run.preview(endpoint, limits, is_dry_run=arguments.dry_run))
-        _print_previews(
-            dict(previews), limits, price, is_dry_run=arguments.dry_run, is_several=named.is_several
+        results = run_sets(
+            named, chosen, arguments.out, endpoint, limits, workers, watcher, is_dry_run=arguments.dry_run
         )
-        if arguments.dry_run:
-            return previews.status
-        by_set = {}
-        for label, result in suite_run.run(run_one, limits):
-            _print_spending(result, price)
-            print_scores(label if named.is_several else None, result.scored)
-            by_set[label] = result.scored
-    print_media_differences(by_set)
-    print(f"next: {_report_command(arguments)}", file=sys.stderr)
-    if failed := sum(scored.summary["counts"]["error"] for scored in by_set.values()):
+    if not arguments.dry_run:
+        print_media_differences({label: result.scored for label, result in results.items()})
+        print(f"next: {_report_command(arguments)}", file=sys.stderr)
+    if failed := sum(result.failed for result in results.values()):
         print(f"hayrick: {failed:,} cases failed: run again to ask them again", file=sys.stderr)
-    return 1 if failed else previews.status
+    return 1 if failed else printer.status
 
 
 def _token_limit(written: str | None) -> int | None:
@@ -63,65 +51,100 @@ def _report_command(arguments: Namespace) -> str:
     return command_line(*words, "--out", "report.html")
 
 
-def _print_previews(
-    previews: dict[str, RunPreview | Unbuilt],
-    limits: Limits,
-    price: Price | None,
-    *,
-    is_dry_run: bool,
-    is_several: bool,
-) -> None:
-    """They are a dry run's result, and otherwise only progress."""
-    verb = "would" if is_dry_run else "will"
-    lines = []
-    for label, preview in previews.items():
-        start = f"{label}: {verb} send" if is_several else f"{verb} send"
-        if isinstance(preview, Unbuilt):
+class _Printer:
+    def __init__(self, arguments: Namespace, limits: Limits, *, is_several: bool) -> None:
+        self.status = 0
+        self._price = None if arguments.price is None else Price.parse(arguments.price)
+        self._limits, self._is_dry_run, self._is_several = limits, arguments.dry_run, is_several
+
+    def plan(self, plan: Plan) -> None:
+        """It is a dry run's result, and otherwise only progress."""
+        verb = "would" if self._is_dry_run else "will"
+        previews, lines = Results(plan.previews.items()), []
+        for label, preview in previews:
+            start = f"{label}: {verb} send" if self._is_several else f"{verb} send"
+            if isinstance(preview, Unbuilt):
+                lines.append(f"{start} at most {preview.cases:,} cases, going by its recipe")
+                lines += _estimate_lines(preview.usage, self._price)
+            else:
+                lines += self._preview_lines(start, preview)
+        if len(plan.previews) > 1:
+            without_limit = ", were there no limit" if self._limits.max_total_tokens else ""
+            lines += [f"in all{without_limit}:", *_estimate_lines(plan.usage, self._price)]
+        self.status = previews.status
+        print("\n".join(lines), file=sys.stdout if self._is_dry_run else sys.stderr, flush=True)
+
+    def restated(self, replies: int, estimate: Estimate) -> None:
+        bound = "at most" if self._limits.find_length or self._limits.max_total_tokens else "about"
+        start = f"going by {replies:,} replies, this set's run will come to {bound}:"
+        log.info("\n".join([start, *_estimate_lines(estimate, self._price)]))  # a log goes above the bar
+
+    def result(self, label: str, result: RunResult) -> None:
+        if result.usage.sent:
+            print(f"this run: {_usage_line(result.usage, self._price)}", file=sys.stderr)
+        if result.unasked:
+            left = f"{result.unasked:,} cases unasked, after {result.tokens_spent:,} tokens"
+            print(f"--max-total-tokens left {left}: run again to go on", file=sys.stderr)
+        print_scores(label if self._is_several else None, result.scored)
+
+    def _preview_lines(self, start: str, preview: RunPreview) -> list[str]:
+        lines = [
+            f"{start} {'at most ' if preview.is_upper_bound else ''}{preview.pending:,} cases "
+            f"({preview.done:,} are done already): "
+            f"{preview.total_length:,} {preview.unit}, {format_bytes(preview.content_bytes)}"
+        ]
+        if preview.tokens and self._is_dry_run:
+            rows = [[f"  {family}", f"{tokens:,}"] for family, tokens in preview.tokens.items()]
+            lines.append(table([["estimated tokens", ""], *rows]))
+        if preview.pending:
+            lines += _estimate_lines(preview.usage, self._price)
+        if self._limits.max_total_tokens:
+            allowed = f"{preview.allowed:,}: {preview.allowed_tokens:,} tokens"
+            lines.append(f"  --max-total-tokens would allow the first {allowed}")
+        if preview.too_long:
             lines.append(
-                f"{start} at most {preview.cases:,} cases, going by its recipe: "
-                + _usage_line(preview.usage, price)
+                f"{preview.too_long:,} cases were too long, and the shortest are tried again. "
+                "If the server takes them all, they add:"
             )
-        else:
-            lines += _preview_lines(start, preview, limits, price, in_full=is_dry_run)
-    if len(previews) > 1:
-        without_limit = ", were there no limit" if limits.max_total_tokens else ""
-        total = sum((preview.usage for preview in previews.values()), Tokens())
-        lines.append(f"in all{without_limit}, about: {_usage_line(total, price)}")
-    print("\n".join(lines), file=sys.stdout if is_dry_run else sys.stderr, flush=True)
+            lines += _estimate_lines(preview.too_long_usage, self._price)
+        return lines
 
 
-def _preview_lines(
-    start: str, preview: RunPreview, limits: Limits, price: Price | None, *, in_full: bool
-) -> list[str]:
-    lines = [
-        f"{start} {'at most ' if preview.is_upper_bound else ''}{preview.pending:,} cases "
-        f"({preview.done:,} are done already): "
-        f"{preview.total_length:,} {preview.unit}, {format_bytes(preview.content_bytes)}"
+def _estimate_lines(estimate: Estimate, price: Price | None) -> list[str]:
+    least, most = estimate.least, estimate.most
+    read = _between(f"{least.read:,}", f"{most.read:,}")
+    if least.read == most.read:
+        cached = f"{_cached_share(least)} cached"
+    else:
+        cached = f"up to {_cached_share(least)} cached, if the server's cache serves them"
+    prompts = f"  input: {least.sent:,} tokens sent, {read} read ({cached})"
+    replies = f"  output: {_between(f'{least.output:,}', f'{most.output:,}')} tokens, with any reasoning"
+    if price is None:
+        return [prompts, replies]
+    inputs = sorted([price.of_input(least), price.of_input(most)])
+    outputs = [price.of_output(least), price.of_output(most)]
+    return [
+        f"{prompts}; cost {_between(*map(_money, inputs))}",
+        f"{replies}; cost {_between(*map(_money, outputs))}",
+        f"  total cost: {_between(_money(inputs[0] + outputs[0]), _money(inputs[1] + outputs[1]))}",
     ]
-    if preview.tokens and in_full:
-        rows = [[f"  {family}", f"{tokens:,}"] for family, tokens in preview.tokens.items()]
-        lines.append(table([["estimated tokens", ""], *rows]))
-    if preview.pending:
-        lines.append(f"  on a server that caches, about: {_usage_line(preview.usage, price)}")
-    if limits.max_total_tokens:
-        lines.append(
-            f"  --max-total-tokens would allow the first {preview.allowed:,}: {preview.allowed_tokens:,} tokens"
-        )
-    return lines
-
-
-def _print_spending(result: RunResult, price: Price | None) -> None:
-    if result.usage.sent:
-        print(f"this run: {_usage_line(result.usage, price)}", file=sys.stderr)
-    if result.unasked:
-        left = f"{result.unasked:,} cases unasked, after {result.tokens_spent:,} tokens"
-        print(f"--max-total-tokens left {left}: run again to go on", file=sys.stderr)
 
 
 def _usage_line(usage: Tokens, price: Price | None) -> str:
-    cached = usage.cached / usage.sent if usage.sent else 0
-    line = f"{usage.sent:,} tokens sent, {usage.read:,} read ({cached:.1%} cached), {usage.output:,} written"
+    line = f"{usage.sent:,} tokens sent, {usage.read:,} read ({_cached_share(usage)} cached), {usage.output:,} written"
     if price is None:
         return line
-    cost = price.of(usage)
-    return f"{line}; cost {cost:,.{2 if cost >= 1 else 4}f}"
+    parts = f"input {_money(price.of_input(usage))}, output {_money(price.of_output(usage))}"
+    return f"{line}; cost {_money(price.of(usage))} ({parts})"
+
+
+def _cached_share(usage: Tokens) -> str:
+    return f"{usage.cached / usage.sent if usage.sent else 0:.1%}"
+
+
+def _between(least: str, most: str) -> str:
+    return least if least == most else f"{least} to {most}"
+
+
+def _money(cost: float) -> str:
+    return f"{cost:,.{2 if cost >= 1 else 4}f}"

@@ -78,6 +78,11 @@ _SHARED_CACHE = _any_of(
     r"context size has been exceeded|kv.cache (is )?full|(space|slot) in (the )?kv.cache|find a (memory|kv.cache) slot"
 )
 
+_FILTER = _any_of(
+    r"content.?(filter|policy|management|risk)|moderation|guardrail|safety|prohibited|recitation|inappropriate",
+    r"data inspection|flagged|block.?(list|reason)|usage polic|stopped with '(refusal|sensitive|spii)",
+)
+
 _MEDIUM = r"\b(images?|audio|videos?|vision|multi.?modal|input audio)\b"
 _NO_SUCH_MEDIUM = _any_of(
     rf"{_MEDIUM}( url| inputs?| content| data| modality){{0,2}}\W* (is |are )?(not|un|only) ?(supported|enabled)",
@@ -117,6 +122,7 @@ _ECHO = re.compile(
     re.DOTALL,
 )
 _KEYS_AND_TAGS = re.compile(r"""["'][\w ]{1,40}["']:|</?[a-z][^<>]{0,200}>""")
+_KEYS_WITH_TABLES = re.compile(r'"[\w ]{1,40}": ?[\[{]')  # any reply may carry a filter's ratings
 _END_CHARACTERS = 4000
 _NEAR_CHARACTERS = 80
 
@@ -134,6 +140,8 @@ def limit_of(status: int | None, error: object, sent: Sizes | None = None) -> Li
         return Limit.WINDOW if _is_over(_WINDOW, text) else Limit.REQUEST
     if status in (401, 402, 408) or _NOT_A_SIZE.search(text):
         return None
+    if is_filtered(error) and not re.search(r"context.?(length|window)", text):
+        return None  # a filter has thresholds too
     if _SHARED_CACHE.search(text):
         return Limit.SHARED_CACHE
     text = _KEYS_AND_TAGS.sub(" ", text)
@@ -151,6 +159,11 @@ def limit_of(status: int | None, error: object, sent: Sizes | None = None) -> Li
 def refuses_medium(status: int | None, error: object) -> bool:
     """Whether the server says that the model takes no images, or no audio, however few."""
     return status not in (401, 402, 408, 413, 429) and bool(_NO_SUCH_MEDIUM.search(_plain(error)))
+
+
+def is_filtered(error: object) -> bool:
+    """Whether a service objects to what the prompt or the reply says."""
+    return bool(_FILTER.search(_KEYS_WITH_TABLES.sub(" ", _plain(error))))
 
 
 def advice(limit: Limit, error: object) -> str | None:

@@ -1,21 +1,12 @@
-"""What a run will cost, and what it did, in tokens and in money."""
+"""Tokens, and what they cost."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import fmean
 from typing import NamedTuple, Self
 
-from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError
-from hayrick.export.services import Generation
-from hayrick.runner.backends import Outcome
-from hayrick.runner.journal import Journal
-from hayrick.runner.tokens import highest_rate
-from hayrick.store.reader import StoredSet
 
-ASSUMED_REPLY_TOKENS = 100
-_BYTES_PER_TOKEN = 4
+CACHE_WRITE_RATE = 1.25  # of the price of input, where a service charges for writing its cache
 
 
 @dataclass(frozen=True)
@@ -25,20 +16,42 @@ class Tokens:
     sent: int = 0
     read: int = 0
     """Those of `sent` that no cache served."""
+    cache_writes: int = 0
+    """Those of `read` that cost extra, as they were written to the cache."""
     output: int = 0
 
     def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(self.sent + other.sent, self.read + other.read, self.output + other.output)
+        return Tokens(
+            self.sent + other.sent,
+            self.read + other.read,
+            self.cache_writes + other.cache_writes,
+            self.output + other.output,
+        )
+
+    def __mul__(self, times: int) -> "Tokens":
+        return Tokens(self.sent * times, self.read * times, self.cache_writes * times, self.output * times)
 
     @property
     def cached(self) -> int:
         return self.sent - self.read
 
+
+@dataclass(frozen=True)
+class Estimate:
+    """The two ends of what some cases may come to."""
+
+    least: Tokens = Tokens()
+    most: Tokens = Tokens()
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.least + other.least, self.most + other.most)
+
+    def __mul__(self, times: int) -> "Estimate":
+        return Estimate(self.least * times, self.most * times)
+
     @classmethod
-    def of(cls, outcome: Outcome) -> Self:
-        """As the server counted them."""
-        sent = outcome.prompt_tokens or 0
-        return cls(sent, max(0, sent - (outcome.cached_tokens or 0)), outcome.output_tokens or 0)
+    def exactly(cls, tokens: Tokens) -> Self:
+        return cls(tokens, tokens)
 
 
 class Price(NamedTuple):
@@ -60,39 +73,12 @@ class Price(NamedTuple):
             )
         return cls(*figures)
 
+    def of_input(self, tokens: Tokens) -> float:
+        read = tokens.read + (CACHE_WRITE_RATE - 1) * tokens.cache_writes
+        return (read * self.input + tokens.cached * self.cached) / 1e6
+
+    def of_output(self, tokens: Tokens) -> float:
+        return tokens.output * self.output / 1e6
+
     def of(self, tokens: Tokens) -> float:
-        return (tokens.read * self.input + tokens.cached * self.cached + tokens.output * self.output) / 1e6
-
-
-def expected_tokens(
-    stored: StoredSet, cases: Iterable[CaseRecord], generation: Generation, journal: Journal
-) -> Tokens:
-    """A caching server reads a context once, and then each question. A case with no context counts whole."""
-    rate, system = _tokens_per_length(stored, journal), _text_tokens(generation.system or "")
-    usual_reply = generation.max_output_tokens or ASSUMED_REPLY_TOKENS
-    reply = math.ceil(fmean(journal.output_tokens or [usual_reply]))
-    total = Tokens()
-    last_question: dict[str | None, int] = {}
-    for case in cases:
-        read = sent = math.ceil(case.length * rate) + system
-        question = _text_tokens(case.after)
-        if case.context_id and case.context_id in last_question:
-            # Prompts of one length part where the longer of their questions starts.
-            read = min(sent, max(question, last_question[case.context_id]))
-        last_question[case.context_id] = question
-        total += Tokens(sent, read, reply)
-    return total
-
-
-def _tokens_per_length(stored: StoredSet, journal: Journal) -> float:
-    """The server's own rate for a medium, once the file has counts."""
-    rate = highest_rate(stored.manifest)
-    read = [line for line in stored.answers if journal.done.get(line["id"]) != "too_long"]
-    counted = [line for line in read if line["id"] in journal.counts]
-    if rate == 1 or not counted:
-        return rate
-    return sum(journal.counts[line["id"]][0] for line in counted) / sum(line["length"] for line in counted)
-
-
-def _text_tokens(text: str) -> int:
-    return math.ceil(len(text.encode()) / _BYTES_PER_TOKEN)
+        return self.of_input(tokens) + self.of_output(tokens)

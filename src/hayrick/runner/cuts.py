@@ -1,7 +1,8 @@
 """Telling from a server's token counts whether it cut a prompt without saying so.
 
 A low count has three causes. Under another tokenizer, counts still grow with the length. A cache that is left out of
-the count can hold only what comes before a case's first needle. After a cut, counts stop at a ceiling.
+the count can hold only what comes before a case's first needle. After a cut, counts stop at a ceiling,
+which may be only a little below the length.
 """
 
 from collections import defaultdict
@@ -18,6 +19,7 @@ Finding = Literal["whole", "cut", "unclear"]
 _DOUBTED_SHARE = 0.9  # of the count that shorter cases predict
 _LEAST_WINDOW = 128  # a lower count is a placeholder, or the tail of a cached prompt
 _PADDED_UNITS = 30  # audio encoders pad to this many seconds, so shorter media may all cost the same
+_LEAST_TIES = 12  # of different prompts, which another tokenizer would not all count alike
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class _Count:
     uncached_length: float
     """How much of the length an unstated cache cannot have held."""
     bytes_per_unit: float
+    haystack: object
+    """Equal for the cases of a length that are cut from the same text."""
 
 
 class CutDetector:
@@ -50,6 +54,9 @@ class CutDetector:
         """The highest count of each length that fits, shortest first."""
         self._cut: list[_Count] = []
         """The counts that show a cut."""
+        self._cut_before: dict[str, int] = {}
+        self._ceiling: int | None = None
+        """The count at which the longest prompts all stop, where no longer one shows that."""
         self._ended = False
 
     @property
@@ -62,11 +69,19 @@ class CutDetector:
         # Only a length's highest count is judged, and in scenes that is of a context's first, uncached, case.
         uncached = length * (1 - first_depth / 100) if cached is None and not case.in_scene else length
         density = self._renderer.content_bytes(case) / length
-        count = self._by_id[case.id] = _Count(length, tokens, tokens + (cached or 0), uncached, density)
+        count = _Count(
+            length, tokens, tokens + (cached or 0), uncached, density, (case.trial, case.context_id)
+        )
+        self._by_id[case.id] = count
         self._by_length[length].append(count)
         if length not in self._highest or tokens > self._highest[length].tokens:
             self._highest[length] = count
             self._find_whole_lengths()
+
+    def add_earlier_cut(self, case: CaseRecord, tokens: int, cached: int | None) -> None:
+        """The same count again will show that the window is as it was."""
+        self.add(case, tokens, cached)
+        self._cut_before[case.id] = tokens
 
     def finish_length(self, length: int) -> None:
         """No more cases of this length will come, so none can yet show that it fits."""
@@ -80,11 +95,26 @@ class CutDetector:
                 if self._has_stalled(count) or self._is_below_any_tokenizer(count):
                     self._cut.append(count)
         self._cut += self._at_a_round_ceiling()
+        self._ceiling = self._tied_ceiling()
 
     def finding(self, case: CaseRecord) -> Finding | None:
         """None while a later count may tell more."""
         count = self._by_id.get(case.id)
-        if count is None or not self._is_doubted(count):
+        if count is None:
+            return "whole"
+        if self._cut_before.get(case.id) == count.tokens:
+            return "cut"
+        finding = self._finding_by_rate(count)
+        if finding == "cut" or not self._may_be_at_ceiling(count):
+            return finding
+        if count.tokens == self._ceiling or any(abs(cut.tokens - count.tokens) <= 2 for cut in self._cut):
+            return "cut"
+        if not self._ended:
+            return None
+        return "unclear" if len(self._ties(count)) >= _LEAST_TIES / 2 else finding
+
+    def _finding_by_rate(self, count: _Count) -> Finding | None:
+        if not self._is_doubted(count):
             return "whole"
         longest_whole = self._longest_whole()
         if count.length < longest_whole or (count.length == longest_whole and not self._is_halved(count)):
@@ -191,6 +221,41 @@ class CutDetector:
             if len(counts) >= 3 or len({count.length for count in counts}) >= 2:
                 found += filter(self._is_low, counts)
         return found
+
+    # A ceiling that is too near the length to show in the rate
+
+    def _may_be_at_ceiling(self, count: _Count) -> bool:
+        """Whether it is the highest count of all, and yet short of what its length should cost."""
+        highest = max(each.tokens for each in self._highest.values())
+        if not self._in_tokens or count.tokens < max(_LEAST_WINDOW, highest - 2):
+            return False
+        if (template := self._template_tokens(count.length)) is not None:
+            return count.with_cached < count.length + template - 8
+        return self._is_clearly_short(count)
+
+    def _is_clearly_short(self, count: _Count) -> bool:
+        """By more than a chat template's tokens, and than rounding in the rate."""
+        return count.with_cached < 0.99 * (self._expected[count.length] or count.length) - 64
+
+    def _template_tokens(self, length: int) -> int | None:
+        """What the server adds to each prompt, if shorter lengths show that it has the set's own tokenizer."""
+        added = [count.tokens - count.length for count in self._whole if count.length < length]
+        return min(added) if len(added) >= 2 and max(added) - min(added) <= 2 else None
+
+    def _ties(self, count: _Count) -> list[_Count]:
+        return [other for other in self._by_id.values() if other.tokens == count.tokens]
+
+    def _tied_ceiling(self) -> int | None:
+        """The highest count, if it is short and too many different prompts have it for that to be chance."""
+        highest = max(self._highest.values(), key=lambda count: (count.tokens, count.length), default=None)
+        if highest is None or not self._may_be_at_ceiling(highest):
+            return None
+        ties = self._ties(highest)
+        sizes = [count.bytes_per_unit * count.length for count in ties]
+        are_different = max(sizes) - min(sizes) >= 32 and len({(c.length, c.haystack) for c in ties}) >= 2
+        is_known_short = self._template_tokens(highest.length) is not None and self._is_clearly_short(highest)
+        is_ceiling = (are_different and len(ties) >= _LEAST_TIES) or (is_known_short and len(ties) >= 3)
+        return highest.tokens if is_ceiling else None
 
 
 def _is_same(tokens: int, other: int) -> bool:

@@ -1,6 +1,7 @@
 """A predictions file that grows by one line as each result arrives, so that a run can stop and go on."""
 
 import json
+import math
 import os
 import sys
 import threading
@@ -20,6 +21,8 @@ _RANK = {"error": 0, "too_long": 1, "truncated": 2, "ok": 2}
 UNSTATED_SETTINGS: Record = {"api": "chat", "system_sha256": None}
 """A line leaves these out when they have these values, as every line did before there was a choice."""
 
+_LIMIT = "max_output_tokens"
+
 
 class Journal:
     """Use it in a `with` block, which locks the file. `settings` is JSON data, and names the model."""
@@ -28,16 +31,24 @@ class Journal:
         """With the set's `ids`, it goes on from a shorter build, which has another digest but no other id."""
         self.path, self._ids, self._manifest = path, ids, manifest
         self.done: dict[str, str] = {}
-        """The status of each id's standing line. A scored id must not be appended again."""
+        """The status of each id's standing line. A scored id must not be appended again, unless it is `cut_off`."""
         self.counts: dict[str, tuple[int, int | None]] = {}
         """The prompt and cached tokens of each id whose prompt the server took."""
-        self.output_tokens: list[int] = []
+        self.output_tokens: dict[str, int] = {}
         """Of each scored reply that the server counted."""
+        self.cut_off: set[str] = set()
+        """The ids whose replies a lower limit than the present one cut off. These may be appended again."""
         self._digest: str = manifest["digest"]
         self._settings: Record = json.loads(json.dumps(settings))
         self._writing = threading.Lock()
         if str(path) == "-" or path.suffix.lower() in (".csv", ".tsv", ".eval") or _is_special(path):
             raise HayrickError(f"{path} cannot hold predictions: name a file such as predictions.jsonl")
+
+    @property
+    def has_longer_reply(self) -> bool:
+        """Whether some reply has gone further than all that were `cut_off`."""
+        longest = max(self.output_tokens, key=self.output_tokens.__getitem__, default=None)
+        return longest is not None and longest not in self.cut_off
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,6 +73,7 @@ class Journal:
         self.done.clear()
         self.counts.clear()
         self.output_tokens.clear()
+        self.cut_off.clear()
         if not self.path.exists():
             return 0
         size = 0
@@ -101,21 +113,39 @@ class Journal:
                 f"{self.path} is for another set, or another version of it: use another file"
                 + seed_advice(self._manifest["recipe"])
             )
+        case_id, written = row["id"], row.get("output_tokens")
         # A failure says nothing of a model, so the setting that caused it may be put right.
-        if status != "error" and settings != self._settings:
-            old, new = UNSTATED_SETTINGS | settings, UNSTATED_SETTINGS | self._settings
-            keys = sorted(key for key in old | new if old.get(key) != new.get(key))
+        is_limit_raised = status != "error" and settings != self._settings and self._check_settings(row)
+        rank, standing = _RANK[status], _RANK.get(self.done.get(case_id, ""), -1)
+        is_replaceable = status == "too_long" or self.done.get(case_id) == "truncated"
+        if rank < standing or (rank == standing and not is_replaceable):
+            return
+        self.done[case_id] = status
+        tokens, cached = row.get("prompt_tokens"), row.get("cached_tokens")
+        if status != "error":
+            self.counts.pop(case_id, None)
+            if isinstance(tokens, int) and tokens > 0:
+                self.counts[case_id] = tokens, cached if isinstance(cached, int) else None
+        if status in ("ok", "truncated") and isinstance(written, int):
+            self.output_tokens[case_id] = written
+        if status == "truncated" and is_limit_raised:
+            self.cut_off.add(case_id)
+        else:
+            self.cut_off.discard(case_id)
+
+    def _check_settings(self, row: Record) -> bool:
+        """Only the reply limit may differ, and it may not fall. Gives whether it is higher than the line's."""
+        old, new = UNSTATED_SETTINGS | row["settings"], UNSTATED_SETTINGS | self._settings
+        keys = sorted(key for key in old | new if old.get(key) != new.get(key))
+        # A line that states no limit was under the server's own, which is at least what the reply used.
+        used = row.get("output_tokens") or len(row.get("output", "").split())
+        old_limit, new_limit = old.get(_LIMIT) or used, new.get(_LIMIT) or math.inf
+        if keys != [_LIMIT] or new_limit < old_limit:
             changes = "; ".join(f"{key} {old.get(key)!r}, not {new.get(key)!r}" for key in keys)
             raise OtherSettingsError(
                 f"{self.path} was made with {changes}: use the same settings, or another file"
             )
-        if _RANK[status] > _RANK.get(self.done.get(row["id"], ""), -1):
-            self.done[row["id"]] = status
-            tokens, cached = row.get("prompt_tokens"), row.get("cached_tokens")
-            if status != "error" and isinstance(tokens, int) and tokens > 0:
-                self.counts[row["id"]] = tokens, cached if isinstance(cached, int) else None
-            if status in ("ok", "truncated") and isinstance(row.get("output_tokens"), int):
-                self.output_tokens.append(row["output_tokens"])
+        return bool(new_limit > old_limit)
 
     def _is_torn(self, line: bytes) -> bool:
         """Only the start of a line of ours is ever dropped, which is why the digest comes first."""

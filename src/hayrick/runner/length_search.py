@@ -176,7 +176,7 @@ def _not_refused(judged: dict[int, list[score.Verdict]]) -> list[int]:
     """The lengths up to the longest that was read, and on to the first refusal."""
     statuses = {length: {verdict["status"] for verdict in verdicts} for length, verdicts in judged.items()}
     read = max((length for length, seen in statuses.items() if seen.intersection(score.SCORED)), default=0)
-    refused = (length for length, seen in statuses.items() if length >= read and "too_long" in seen)
+    refused = (length for length, seen in statuses.items() if length > read and "too_long" in seen)
     limit = min(refused, default=math.inf)
     return [length for length in judged if length <= read or length < limit]
 

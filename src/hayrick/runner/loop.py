@@ -9,12 +9,14 @@ from queue import SimpleQueue
 
 from hayrick.bundled import score
 from hayrick.case import CaseRecord
-from hayrick.errors import HayrickError
 from hayrick.media import renderer_of
 from hayrick.runner.backends import Backend, KeepsContexts, Outcome
+from hayrick.runner.billing import Billing
 from hayrick.runner.cost import Tokens
 from hayrick.runner.cuts import CutDetector
+from hayrick.runner.failures import FailureStreak
 from hayrick.runner.journal import Journal
+from hayrick.runner.length_limit import LengthLimit
 from hayrick.runner.pacing import Pacer
 from hayrick.runner.tokens import Budget
 from hayrick.store.reader import StoredSet
@@ -22,7 +24,6 @@ from hayrick.store.reader import StoredSet
 log = logging.getLogger(__name__)
 
 BYTES_IN_FLIGHT = 128 << 20  # of content, which a server or a function holds several times over
-FAILURES_IN_A_ROW = 5
 
 CUT = "the server cut prompts, which count as too long: raise its context size (on Ollama, OLLAMA_CONTEXT_LENGTH)"
 
@@ -31,13 +32,21 @@ class Loop:
     """One run. Only `_work` is called on other threads."""
 
     def __init__(
-        self, stored: StoredSet, journal: Journal, backend: Backend, concurrency: int, budget: Budget
+        self,
+        stored: StoredSet,
+        journal: Journal,
+        backend: Backend,
+        concurrency: int,
+        budget: Budget,
+        billing: Billing,
     ) -> None:
+        self.marks: dict[str, object] = {}
+        """Further fields for each line."""
         self.on_outcome: Callable[[CaseRecord, Outcome], None] = lambda case, outcome: None
         self.tokens = Tokens()
         self._stored, self._renderer, self._journal = stored, renderer_of(stored), journal
         self._backend, self._concurrency, self._budget = backend, concurrency, budget
-        self._pacer = Pacer(concurrency)
+        self._billing, self._pacer = billing, Pacer(concurrency)
         self._counted = {case.id: case for case in stored.cases(journal.counts)}
         """The cases whose prompts a server has counted, to tell a cut by."""
         self._held: list[tuple[CaseRecord, Outcome]] = []
@@ -48,12 +57,19 @@ class Loop:
         self._in_flight: dict[str, int] = {}
         self._unanswered_in_context: Counter[str | None] = Counter()
         self._finished: SimpleQueue[tuple[CaseRecord, Outcome | BaseException]] = SimpleQueue()
-        self._refusals: dict[int, Outcome] = {}
-        self._failed_before = {case_id for case_id, status in journal.done.items() if status == "error"}
-        self._failures = 0
         self._stop: BaseException | None = None
-        read = (line for line in stored.answers if journal.done.get(line["id"]) in score.SCORED)
-        self._longest_read: int = max((line["length"] for line in read), default=0)
+        self._too_long_before = {case_id for case_id, status in journal.done.items() if status == "too_long"}
+        self._too_long_lengths: set[int] = set()
+        self._cut_again: set[int] = set()
+        """The lengths at which a case that the file has as cut was cut once more."""
+        answered = [
+            line["length"]
+            for line in stored.answers
+            if journal.done.get(line["id"]) in score.SCORED and line["id"] not in journal.cut_off
+        ]
+        self._limit = LengthLimit(max(answered, default=0))
+        failed_before = {case_id for case_id, status in journal.done.items() if status == "error"}
+        self._failures = FailureStreak(failed_before, has_answers=bool(answered))
 
     def run(self, cases: Sequence[CaseRecord]) -> int:
         """Ask these cases, which are shortest first. Gives the number that the budget left unasked.
@@ -63,7 +79,9 @@ class Loop:
         self._cuts = CutDetector(self._stored)  # a finished one holds no reply back
         for case_id, counts in self._journal.counts.items():
             if case_id in self._counted:
-                self._cuts.add(self._counted[case_id], *counts)
+                is_cut = self._journal.done[case_id] == "too_long"
+                add = self._cuts.add_earlier_cut if is_cut else self._cuts.add
+                add(self._counted[case_id], *counts)
         self._counted |= {case.id: case for case in cases}
         self._unanswered_in_context.update(case.context_id for case in cases)
         waiting = deque(cases)
@@ -75,12 +93,13 @@ class Loop:
         finally:
             self._cuts.finish()
             self._release(keep_unclear=not stopped)  # the run that goes on may be able to tell
+            self._record_refusals()
         if self._stop:
             raise self._stop
-        return len(waiting)
+        return len(waiting) + self._limit.forget_unsettled()
 
     def _ask(self, waiting: deque[CaseRecord]) -> None:
-        while waiting or self._in_flight:
+        while True:
             if not self._finished.empty():
                 self._finish()
             elif not self._stop and (longer := self._case_to_settle_doubt(waiting)):
@@ -91,9 +110,11 @@ class Loop:
                 self._send(case)
             elif self._in_flight:  # even when stopping, since these are paid for
                 self._finish()
-            elif not self._stop and (refused := self._refused_below(waiting[0])):
-                self._skip(waiting.popleft(), refused)
-            else:
+            elif self._stop:
+                break
+            elif (refused := self._limit.case_to_ask_again()) and self._budget.allows(refused):
+                self._ask_again(refused)
+            elif not (waiting and self._skip_first(waiting)):
                 break
 
     def _next_case(self, waiting: deque[CaseRecord]) -> CaseRecord | None:
@@ -117,11 +138,18 @@ class Loop:
         has_room = not self._in_flight or (
             len(self._in_flight) < self._concurrency and size <= BYTES_IN_FLIGHT
         )
-        return has_room and not self._refused_below(case) and self._budget.allows(case)
+        is_too_long = self._limit.holds_back(case.length) or self._is_still_cut(case)
+        return has_room and not is_too_long and self._budget.allows(case)
 
-    def _refused_below(self, case: CaseRecord) -> int | None:
-        """A shorter length that was refused. A refusal proves nothing once a longer case has been read."""
-        return min((n for n in self._refusals if self._longest_read <= n < case.length), default=None)
+    def _is_still_cut(self, case: CaseRecord) -> bool:
+        """A cut prompt is paid for, so a rerun does not try a whole length of them."""
+        return case.length in self._cut_again and case.id in self._too_long_before
+
+    def _ask_again(self, case: CaseRecord) -> None:
+        self._limit.asking_again(case)
+        self._unanswered[case.length] += 1
+        self._unanswered_in_context[case.context_id] += 1
+        self._send(case)
 
     def _send(self, case: CaseRecord) -> None:
         self._in_flight[case.id] = self._renderer.content_bytes(case)
@@ -149,15 +177,20 @@ class Loop:
             self._stop = self._stop or outcome
             return
         self._pacer.finished(case, outcome)
-        self.tokens += Tokens.of(outcome)
+        self.tokens += self._billing.spent(outcome, has_context=bool(case.context_id))
         self._budget.settle(case, outcome)
         if outcome.status in score.SCORED:
-            self._failures = 0
+            self._failures.answered()
+            self._limit.answered(case)
             self._held.append((case, outcome))
             if outcome.prompt_tokens:
                 self._cuts.add(case, outcome.prompt_tokens, outcome.cached_tokens)
+        elif outcome.status == "too_long":
+            self._limit.refused(case, outcome)
         else:
             self._record(case, outcome)
+            stop = self._failures.failed(case, outcome)
+            self._stop = self._stop or stop
         self._unanswered[case.length] -= 1
         if not self._unanswered[case.length]:
             self._cuts.finish_length(case.length)
@@ -177,21 +210,31 @@ class Loop:
             elif finding == "whole":
                 self._record(case, outcome)
             elif finding == "cut":
-                unit = self._stored.manifest["unit"]
-                why = f"the server cut the prompt: it read {outcome.prompt_tokens:,} tokens of {case.length:,} {unit}"
-                self._record(
-                    case, replace(outcome, status="too_long", output=None, reason=why, warnings=(CUT,))
-                )
+                self._record_cut(case, outcome)
             elif keep_unclear:
                 self._record(case, replace(outcome, warnings=(*outcome.warnings, self._cuts.unclear_warning)))
 
+    def _record_cut(self, case: CaseRecord, outcome: Outcome) -> None:
+        unit = self._stored.manifest["unit"]
+        why = f"the server cut the prompt: it read {outcome.prompt_tokens:,} tokens of {case.length:,} {unit}"
+        cut = replace(outcome, status="too_long", output=None, reason=why, warnings=(CUT,))
+        if case.id in self._too_long_before:
+            self._cut_again.add(case.length)
+        self._limit.cut(case, cut)
+        self._record(case, cut)
+
+    def _record_refusals(self) -> None:
+        for case, outcome in self._limit.settled():
+            self._record(case, outcome)
+
     def _record(self, case: CaseRecord, outcome: Outcome) -> None:
-        self._journal.append(outcome.row(case.id))
+        self._write(case, outcome)
         if outcome.status == "error":
-            self._note_failure(case, outcome)
+            log.warning("%s failed: %s", case.id, outcome.reason)
         elif outcome.status != "too_long":
-            self._longest_read = max(self._longest_read, case.length)
-        elif self._refusals.setdefault(case.length, outcome) is outcome:
+            self._limit.read_whole(case)
+        elif case.length not in self._too_long_lengths:
+            self._too_long_lengths.add(case.length)
             log.warning("%s is too long: %s", case.id, outcome.reason)
         for warning in outcome.warnings:
             if warning not in self._warned:
@@ -199,20 +242,26 @@ class Loop:
                 log.warning("warning: %s (first on %s)", warning, case.id)
         self.on_outcome(case, outcome)
 
-    def _note_failure(self, case: CaseRecord, outcome: Outcome) -> None:
-        log.warning("%s failed: %s", case.id, outcome.reason)
-        # Cases that always fail come first in a rerun, and must not bar the way to the rest.
-        if outcome.outage or case.id not in self._failed_before:
-            self._failures += 1
-        if self._failures >= FAILURES_IN_A_ROW and not self._stop:
-            self._stop = HayrickError(
-                f"stopped after {self._failures} failures in a row: put that right, and run again to go on. "
-                f"The last was: {outcome.reason}"
-            )
-
-    def _skip(self, case: CaseRecord, refused: int) -> None:
-        unit, refusal = self._stored.manifest["unit"], self._refusals[refused]
-        why = f"not sent, since a case of {refused:,} {unit} was too long: {refusal.reason}"
-        outcome = Outcome("too_long", reason=why, warnings=refusal.warnings)
-        self._journal.append(outcome.row(case.id))
+    def _skip_first(self, waiting: deque[CaseRecord]) -> bool:
+        """Record the first waiting case as too long, unsent, if it is. Gives whether it was."""
+        case = waiting[0]
+        if limit := self._limit.below(case.length):
+            length, refusal = limit
+            unit = self._stored.manifest["unit"]
+            why = f"not sent, since a case of {length:,} {unit} was too long: {refusal.reason}"
+            outcome = Outcome("too_long", reason=why, warnings=refusal.warnings)
+        elif self._is_still_cut(case):
+            outcome = Outcome("too_long")
+        else:
+            return False
+        self._record_refusals()
+        self._write(waiting.popleft(), outcome)
         self.on_outcome(case, outcome)
+        return True
+
+    def _write(self, case: CaseRecord, outcome: Outcome) -> None:
+        """A case that is too long again needs a second line only for a new count, which the next run compares."""
+        earlier_count, _ = self._journal.counts.get(case.id, (None, None))
+        is_repeat = outcome.status == self._journal.done.get(case.id) == "too_long"
+        if not is_repeat or outcome.prompt_tokens not in (None, earlier_count):
+            self._journal.append(outcome.row(case.id) | self.marks)

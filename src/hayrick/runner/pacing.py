@@ -3,10 +3,13 @@
 llama.cpp keeps a prompt in the slot that read it, and a request that comes while that slot is busy reads it all again
 in another. So a context's cases go one after another, and several contexts go side by side. That is safe only while
 the server can hold them all, which shows in its counts of cached tokens.
+
+A cache also misses for reasons that sending less would not cure. So misses mean eviction only on a server whose cache
+has been seen to work, and only when nearly all requests miss.
 """
 
 import logging
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable
 
 from hayrick.case import CaseRecord
@@ -14,8 +17,10 @@ from hayrick.runner.backends import Capacity, Outcome
 
 log = logging.getLogger(__name__)
 
-_REPLIES_JUDGED = 3
-_MISSES_THAT_COUNT = 2  # a hosted service misses now and then whatever it is sent
+_REPLIES_JUDGED = 8
+_MISSES_THAT_COUNT = 7  # a hosted service misses now and then whatever it is sent
+# For a sliding-window model, vLLM learns where a context's prompts part only from the second of them.
+_READINGS_TO_CACHE = 2
 
 
 class Pacer:
@@ -27,7 +32,8 @@ class Pacer:
         self._states_cached_tokens = False
         self._is_adapting = True
         self._in_flight: dict[str, CaseRecord] = {}
-        self._answered: set[str] = set()
+        self._has_hit = False
+        self._answered: Counter[str] = Counter()
         self._cached: set[str] = set()
         """The contexts that the server has read since the number at once last changed."""
         self._should_hit: set[str] = set()
@@ -52,6 +58,8 @@ class Pacer:
         """Whether the server can hold the case's context beside those in flight."""
         if not self._in_flight:
             return True
+        if not self._has_hit and self._answered.total() <= _READINGS_TO_CACHE:
+            return False  # the first context goes alone, to show whether the cache works at all
         lengths = {each.context_id: each.length for each in (*self._in_flight.values(), case)}
         tokens = sum(length * self._tokens_per_length + self._longest_reply for length in lengths.values())
         most = min(self._most_contexts, self._capacity.contexts)
@@ -60,14 +68,14 @@ class Pacer:
     def sent(self, case: CaseRecord) -> None:
         if case.context_id:
             self._in_flight[case.id] = case
-            if case.context_id in self._cached:
+            if case.context_id in self._cached and self._answered[case.context_id] >= _READINGS_TO_CACHE:
                 self._should_hit.add(case.id)
 
     def finished(self, case: CaseRecord, outcome: Outcome | None) -> None:
         if not case.context_id:
             return
         del self._in_flight[case.id]
-        self._answered.add(case.context_id)
+        self._answered[case.context_id] += 1
         if outcome and outcome.capacity:
             self._capacity = outcome.capacity
         if not outcome or not outcome.prompt_tokens:
@@ -76,8 +84,10 @@ class Pacer:
         self._longest_reply = max(self._longest_reply, outcome.output_tokens or 0)
         self._states_cached_tokens |= outcome.cached_tokens is not None
         self._cached.add(case.context_id)
-        if case.id in self._should_hit and self._states_cached_tokens and self._is_adapting:
-            self._misses.append((outcome.cached_tokens or 0) < outcome.prompt_tokens / 2)
+        is_hit = (outcome.cached_tokens or 0) >= outcome.prompt_tokens / 2
+        self._has_hit |= is_hit
+        if case.id in self._should_hit and self._has_hit and self._is_adapting:
+            self._misses.append(not is_hit)
             if sum(self._misses) >= _MISSES_THAT_COUNT:
                 self._adapt()
 

@@ -14,22 +14,24 @@ from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, suggest
 from hayrick.export.services import extra_body
 from hayrick.media import medium_of, renderer_of
-from hayrick.results.formats import prediction_rows
 from hayrick.results.scored import Options, Scored, score_file
 from hayrick.runner.backends import APIS, Backend, Endpoint, Outcome
 from hayrick.runner.backends.client import REAL_KEY_CHARACTERS, redact
-from hayrick.runner.cost import Tokens, expected_tokens
+from hayrick.runner.billing import Billing, reply_limit
+from hayrick.runner.cost import Estimate, Tokens
+from hayrick.runner.forecast import Forecast, Restater
 from hayrick.runner.journal import UNSTATED_SETTINGS, Journal
 from hayrick.runner.length_search import LengthSearch
 from hayrick.runner.loop import Loop
+from hayrick.runner.tally import RunProgress, Tally
 from hayrick.runner.tokens import Budget, highest_rate
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
 
 log = logging.getLogger(__name__)
 
-RunProgress = Callable[[int, int, str], None]
-"""Called with how many cases are done, how many there are, and the recall so far in words."""
+OnEstimate = Callable[[int, Estimate], None]
+"""Called with how many replies have come, and what the whole run will come to, going by them."""
 
 
 class BudgetSpentError(HayrickError):
@@ -52,6 +54,8 @@ class RunResult:
     tokens_spent: int
     usage: Tokens
     """Of this run's replies, as the server counted them."""
+    failed: int
+    """The cases whose last try was an error."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,11 @@ class RunPreview:
     allowed: int
     """How many of the pending cases the limit on tokens allows."""
     allowed_tokens: int
-    usage: Tokens
-    """Expected of the pending cases, on a server that caches."""
+    usage: Estimate
+    """Of the pending cases."""
+    too_long: int
+    """The cases that were too long. They count as done, and cost nothing more unless the server takes them."""
+    too_long_usage: Estimate
     is_upper_bound: bool
     """A search decides as it goes, so these figures are the most that it can come to."""
 
@@ -79,11 +86,12 @@ def run_set(
     endpoint: Endpoint,
     limits: Limits,
     progress: RunProgress,
+    on_estimate: OnEstimate | None = None,
 ) -> RunResult:
     chosen = _questions(stored, selection)
     journal = _journal(out, stored, _settings_of(endpoint))
     with closing(APIS[endpoint.api](renderer_of(stored), endpoint)) as backend:
-        return _run(stored, chosen, journal, backend, limits, progress)
+        return _run(stored, chosen, journal, backend, Billing.of(endpoint), limits, progress, on_estimate)
 
 
 def run_backend(
@@ -91,7 +99,7 @@ def run_backend(
 ) -> RunResult:
     """For a model that the caller reaches in its own way."""
     chosen = _questions(stored, selection)
-    return _run(stored, chosen, _journal(out, stored, {"model": model}), backend, limits, None)
+    return _run(stored, chosen, _journal(out, stored, {"model": model}), backend, Billing(), limits)
 
 
 def preview_run(
@@ -100,8 +108,10 @@ def preview_run(
     chosen = _questions(stored, selection)
     journal = _journal(out, stored, _settings_of(endpoint))
     journal.read()
-    cases = _in_asking_order(stored, _pending_ids(chosen, journal, _search(stored, chosen, limits)))
-    usage = expected_tokens(stored, cases, endpoint.generation, journal)
+    pending = _in_asking_order(stored, _pending_ids(chosen, journal, _search(stored, chosen, limits)))
+    cases = [case for case in pending if journal.done.get(case.id) != "too_long"]
+    too_long = [case for case in pending if journal.done.get(case.id) == "too_long"]
+    forecast = Forecast.of(stored, Billing.of(endpoint), journal)
     budget, allowed = Budget(stored.manifest, limits.max_total_tokens), 0
     while allowed < len(cases) and budget.allows(cases[allowed]):
         budget.charge(cases[allowed])
@@ -110,14 +120,16 @@ def preview_run(
     rates = medium_of(stored.manifest).token_rates(stored.manifest["recipe"])
     return RunPreview(
         pending=len(cases),
-        done=_count_done(chosen, journal),
+        done=len(journal.done.keys() & {line["id"] for line in chosen} - {case.id for case in cases}),
         total_length=length,
         unit=stored.manifest["unit"],
         content_bytes=sum(map(renderer_of(stored).content_bytes, cases)),
         tokens={family: round(rate * length) for family, rate in rates.items()},
         allowed=allowed,
         allowed_tokens=budget.spent,
-        usage=usage,
+        usage=forecast.of_cases(cases),
+        too_long=len(too_long),
+        too_long_usage=forecast.of_cases(too_long),
         is_upper_bound=limits.find_length,
     )
 
@@ -127,32 +139,44 @@ def _run(
     chosen: Sequence[score.AnswerLine],
     journal: Journal,
     backend: Backend,
+    billing: Billing,
     limits: Limits,
-    progress: RunProgress | None,
+    progress: RunProgress | None = None,
+    on_estimate: OnEstimate | None = None,
 ) -> RunResult:
     budget = Budget(stored.manifest, limits.max_total_tokens)
     search = _search(stored, chosen, limits)
     with journal:
-        loop = Loop(stored, journal, backend, limits.concurrency, budget)
-        tally = _Tally(chosen, journal, len(_pending_ids(chosen, journal, search)), progress, bool(search))
-        loop.on_outcome = tally.add
-        if search:
-            ids = _failed_ids(chosen, journal) or search.next_round(tally.verdicts)
-        else:
-            ids = _pending_ids(chosen, journal, None)
+        pending = _pending_ids(chosen, journal, search)
+        loop = Loop(stored, journal, backend, limits.concurrency, budget, billing)
+        tally = Tally(chosen, journal, set(pending), progress, judges_all=bool(search))
+        restater = Restater(stored, billing, journal)
+
+        def on_outcome(case: CaseRecord, outcome: Outcome) -> None:
+            tally.add(case, outcome)
+            if on_estimate and restater.is_due_after(case, outcome):
+                left = [key for key in _pending_ids(chosen, journal, search) if key not in tally.statuses]
+                if estimate := restater.news(_in_asking_order(stored, left)):
+                    on_estimate(restater.replies, estimate)
+
+        loop.on_outcome = on_outcome
+        loop.marks = {"find_length": True} if search else {}
+        ids = (_ids_to_ask_again(chosen, journal) or search.next_round(tally.verdicts)) if search else pending
         cases, unasked = [], 0
         while ids and not unasked:
             cases = _in_asking_order(stored, ids)
             unasked = loop.run(cases)
             ids = search.next_round(tally.verdicts) if search else []
-    if unasked and not tally.added:
+    if unasked and not tally.statuses:
         raise BudgetSpentError(
             f"--max-total-tokens left {unasked:,} cases unasked, after {budget.spent:,} tokens: "
             f"the next needs about {budget.estimate(cases[0]):,}"
         )
     asked = Selection([line["id"] for line in chosen])
     scored = score_file(stored.folder, journal.path, asked, Options(), stored.answers)
-    return RunResult(scored, unasked, budget.spent, loop.tokens)
+    statuses = journal.done | tally.statuses
+    failed = sum(statuses.get(line["id"]) == "error" for line in chosen)
+    return RunResult(scored, unasked, budget.spent, loop.tokens, failed)
 
 
 def _journal(out: Path, stored: StoredSet, settings: dict[str, Any]) -> Journal:
@@ -165,12 +189,13 @@ def _search(stored: StoredSet, chosen: Sequence[score.AnswerLine], limits: Limit
 
 def _settings_of(endpoint: Endpoint) -> dict[str, Any]:
     """What is recorded with each prediction. The address is not: a model may move."""
-    if endpoint.api not in APIS:
+    if endpoint.api not in list(APIS):  # to look one up would import its client, which a dry run does without
         raise HayrickError(f"there is no API {endpoint.api!r}: {suggest(endpoint.api, APIS)}")
     extra = extra_body(endpoint.generation)
     if extra.get("stream") or extra.get("n") not in (None, 1):
         raise HayrickError("--extra-body may not set 'stream' or 'n': a case takes one whole reply")
     settings = asdict(endpoint.generation)
+    settings["max_output_tokens"] = reply_limit(endpoint)
     system = settings.pop("system")
     settings = dict(json.loads(redact(json.dumps(settings), REAL_KEY_CHARACTERS)))
     further = {"api": endpoint.api, "system_sha256": sha256(system.encode()).hexdigest() if system else None}
@@ -191,13 +216,15 @@ def _questions(stored: StoredSet, selection: Selection) -> list[score.AnswerLine
 def _pending_ids(
     chosen: Sequence[score.AnswerLine], journal: Journal, search: LengthSearch | None
 ) -> list[str]:
-    """The missing and failed cases. For a search, as many as cost the most that it can."""
+    """Of the missing cases, a search gets as many as cost the most that it can."""
     missing = [line["id"] for line in chosen if line["id"] not in journal.done]
-    return _failed_ids(chosen, journal) + (search.costliest(journal.done) if search else missing)
+    return _ids_to_ask_again(chosen, journal) + (search.costliest(journal.done) if search else missing)
 
 
-def _failed_ids(chosen: Sequence[score.AnswerLine], journal: Journal) -> list[str]:
-    return [line["id"] for line in chosen if journal.done.get(line["id"]) == "error"]
+def _ids_to_ask_again(chosen: Sequence[score.AnswerLine], journal: Journal) -> list[str]:
+    """Of those that were too long, the loop sends only as many as show that the limit still holds."""
+    unanswered = {key for key, status in journal.done.items() if status not in score.SCORED} | journal.cut_off
+    return [line["id"] for line in chosen if line["id"] in unanswered]
 
 
 def _in_asking_order(stored: StoredSet, ids: Sequence[str]) -> list[CaseRecord]:
@@ -208,51 +235,3 @@ def _asking_order(case: CaseRecord) -> tuple[int, int, str, int]:
     """Cases of one length and trial share a context, or the text up to their first needle, which a cache can use."""
     first_needle = min((needle.position for needle in case.needles), default=0)
     return case.length, case.trial, case.context_id or "", first_needle
-
-
-class _Tally:
-    """Judges replies as they come, for the progress line and for a search. It starts from the file's lines."""
-
-    def __init__(
-        self,
-        chosen: Sequence[score.AnswerLine],
-        journal: Journal,
-        pending: int,
-        progress: RunProgress | None,
-        judges_all: bool,
-    ) -> None:
-        self.verdicts: dict[str, score.Verdict] = {}
-        """Without the file's failures, which are to be asked again."""
-        self.added = 0
-        self._lines = {line["id"]: line for line in chosen if judges_all or line["task"] == "needle"}
-        self._needle_scores: dict[str, float] = {}
-        self._done_before = _count_done(chosen, journal)
-        self._total, self._progress = self._done_before + pending, progress
-        if journal.done:
-            for _, row in prediction_rows(journal.path):
-                status = row.get("status", "ok")
-                if status != "error" and status == journal.done.get(row["id"]):
-                    self._judge(row["id"], status, row.get("output"))
-        self._report()
-
-    def add(self, case: CaseRecord, outcome: Outcome) -> None:
-        self._judge(case.id, outcome.status, outcome.output)
-        self.added += 1
-        self._report()
-
-    def _judge(self, case_id: str, status: str, output: str | None) -> None:
-        if line := self._lines.get(case_id):
-            verdict = self.verdicts[case_id] = score.judge(line, {"status": status, "output": output or ""})
-            if line["task"] == "needle" and "score" in verdict:
-                self._needle_scores[case_id] = verdict["score"]
-
-    def _report(self) -> None:
-        """Recall is of the task "needle" alone, since tasks are never averaged."""
-        if self._progress:
-            count = len(self._needle_scores)
-            recall = f"recall {sum(self._needle_scores.values()) / count:.1%} of {count:,}" if count else ""
-            self._progress(self._done_before + self.added, self._total, recall)
-
-
-def _count_done(chosen: Sequence[score.AnswerLine], journal: Journal) -> int:
-    return sum(journal.done.get(line["id"], "error") != "error" for line in chosen)

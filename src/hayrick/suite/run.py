@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,8 +12,19 @@ from hayrick.errors import Failure, HayrickError, MediumRefusedError, OtherSetti
 from hayrick.media import MEDIA
 from hayrick.recipe import SCENE
 from hayrick.runner.backends import Endpoint
-from hayrick.runner.cost import ASSUMED_REPLY_TOKENS, Tokens
-from hayrick.runner.run import BudgetSpentError, Limits, RunPreview, RunResult, preview_run
+from hayrick.runner.billing import Billing
+from hayrick.runner.cost import Estimate
+from hayrick.runner.forecast import Forecast
+from hayrick.runner.run import (
+    BudgetSpentError,
+    Limits,
+    OnEstimate,
+    RunPreview,
+    RunResult,
+    preview_run,
+    run_set,
+)
+from hayrick.runner.tally import RunProgress
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
 from hayrick.suite.actions import not_for_replies
@@ -31,11 +43,57 @@ class Unbuilt(NamedTuple):
     """The most that a set would send, going by its recipe, when building it takes a large download."""
 
     cases: int
-    usage: Tokens
+    usage: Estimate
+
+
+class Plan(NamedTuple):
+    previews: dict[str, RunPreview | Unbuilt | Failure]
+
+    @property
+    def usage(self) -> Estimate:
+        return sum(
+            (each.usage for each in self.previews.values() if not isinstance(each, Failure)), Estimate()
+        )
+
+
+class Watcher(NamedTuple):
+    """What is told of a run as it goes."""
+
+    on_plan: Callable[[Plan], None]
+    open_progress: Callable[[], AbstractContextManager[RunProgress]]
+    """Opened for each set."""
+    on_estimate: OnEstimate
+    on_result: Callable[[str, RunResult], None]
 
 
 RunOne = Callable[[StoredSet, Selection, Path, Limits], RunResult]
 """Asks a model for the selected cases of a set, and adds the replies to a file."""
+
+
+def run_sets(
+    suite: Suite,
+    selection: Selection,
+    out: WrittenPath,
+    endpoint: Endpoint,
+    limits: Limits,
+    workers: Workers,
+    watcher: Watcher,
+    *,
+    is_dry_run: bool,
+) -> dict[str, RunResult]:
+    """Plan the run, and then, unless it is a dry one, put each set to the endpoint's model."""
+
+    def run_one(stored: StoredSet, chosen: Selection, path: Path, left: Limits) -> RunResult:
+        with watcher.open_progress() as progress:
+            return run_set(stored, chosen, path, endpoint, left, progress, watcher.on_estimate)
+
+    run, results = SuiteRun(suite, selection, out, workers), {}
+    watcher.on_plan(Plan(dict(run.preview(endpoint, limits, is_dry_run=is_dry_run))))
+    if not is_dry_run:
+        for label, result in run.run(run_one, limits):
+            watcher.on_result(label, result)
+            results[label] = result
+    return results
 
 
 class SuiteRun:
@@ -53,7 +111,7 @@ class SuiteRun:
         for each in list(self._chosen):
             try:
                 if each.member.needs_large_download(each.selection):
-                    yield each.label, _unbuilt(each)
+                    yield each.label, _unbuilt(each, Billing.of(endpoint))
                     continue
                 preview = preview_run(self._open(each), each.selection, self._file(each), endpoint, limits)
                 limits = _less(limits, preview.allowed_tokens)
@@ -136,10 +194,10 @@ def _less(limits: Limits, tokens: int) -> Limits:
     return replace(limits, max_total_tokens=max(0, limits.max_total_tokens - tokens))
 
 
-def _unbuilt(each: Chosen) -> Unbuilt:
+def _unbuilt(each: Chosen, billing: Billing) -> Unbuilt:
     member, chosen = each.member, each.member.chosen_lengths(each.selection)
     rate = max(MEDIA[member.modality].token_rates(member.recipe).values(), default=1)
-    cases, usage = 0, Tokens()
+    cases, usage, forecast = 0, Estimate(), Forecast(billing, rate)
     for grid in member.recipe["grid"]:
         lengths = [length for length in grid["lengths"] if length in chosen]
         if grid["task"] == SCENE:
@@ -148,7 +206,9 @@ def _unbuilt(each: Chosen) -> Unbuilt:
         else:
             contexts, questions = grid["trials"] * len(grid.get("depths", [None])), len(grid.get("rows", [0]))
         groups = math.ceil(questions / grid.get("per_context", questions))
-        count, tokens = contexts * questions * len(lengths), round(contexts * sum(lengths) * rate)
-        cases += count
-        usage += Tokens(tokens * questions, tokens * groups, count * ASSUMED_REPLY_TOKENS)
+        has_context = groups < questions
+        for length in lengths:
+            cases += contexts * questions
+            usage += forecast.of_case(length, None, has_context=has_context) * (contexts * groups)
+            usage += forecast.of_case(length, 0, has_context=has_context) * (contexts * (questions - groups))
     return Unbuilt(cases, usage)

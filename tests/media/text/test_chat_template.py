@@ -78,5 +78,5 @@ def test_the_count_is_that_of_apply_chat_template(tmp_path, name):
     built = build(write_recipe(tmp_path, "hay.txt", [400], tokenizer=str(folder), chat_template=True))
     theirs = AutoTokenizer.from_pretrained(folder)
     for case in built.cases():
-        sent = theirs.apply_chat_template(case.messages(plain=True), add_generation_prompt=True)
+        sent = theirs.apply_chat_template(case.messages(), add_generation_prompt=True)
         assert len(sent["input_ids"]) == 400

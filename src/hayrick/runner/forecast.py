@@ -1,0 +1,131 @@
+"""What cases will come to in tokens, going by the service's rules and by the replies so far."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Self
+
+from hayrick.bundled import score
+from hayrick.case import CaseRecord
+from hayrick.runner.backends import Outcome
+from hayrick.runner.billing import Billing
+from hayrick.runner.cost import Estimate, Price, Tokens
+from hayrick.runner.journal import Journal
+from hayrick.runner.tokens import highest_rate
+from hayrick.store.reader import StoredSet
+
+BRIEF_REPLY_TOKENS = 100
+REASONED_REPLY_TOKENS = 16_000
+_BYTES_PER_TOKEN = 4
+_LEAST_REPLIES_SEEN = 3
+_FIRST_RESTATED_AFTER = 4
+_CHANGE_RESTATED = 0.2
+_USUAL_PRICE = Price(input=1, cached=0.1, output=5)  # only its proportions matter
+
+
+@dataclass(frozen=True)
+class Forecast:
+    billing: Billing
+    tokens_per_length: float
+    seen_replies: tuple[int, int] | None = None
+    """The mean and the most tokens."""
+    hit_rate: float | None = None
+    """How often the cache has served a context that the server had read."""
+
+    @classmethod
+    def of(cls, stored: StoredSet, billing: Billing, journal: Journal) -> Self:
+        scored = {line["id"]: line for line in stored.answers if journal.done.get(line["id"]) in score.SCORED}
+        counts = [(scored[key], *count) for key, count in journal.counts.items() if key in scored]
+        tokens, length = sum(count[1] for count in counts), sum(count[0]["length"] for count in counts)
+        rate = highest_rate(stored.manifest)
+        if counts and (rate != 1 or tokens > length / 2):  # so few tokens of text are no true count
+            rate = tokens / length
+        return cls(billing, rate, _seen_replies(journal), _hit_rate(counts, billing))
+
+    def of_cases(self, cases: Iterable[CaseRecord], already_read: Iterable[str | None] = ()) -> Estimate:
+        """At best, a server reads a context once, and then each question. `already_read` are context ids."""
+        total = Estimate()
+        last_question = dict.fromkeys(already_read, 0)
+        for case in cases:
+            question, previous = _text_tokens(case.after), last_question.get(case.context_id)
+            # Prompts of one length part where the longer of their questions starts.
+            unshared = max(question, previous) if case.context_id and previous is not None else None
+            total += self.of_case(case.length, unshared, has_context=bool(case.context_id))
+            last_question[case.context_id] = question
+        return total
+
+    def of_case(self, length: int, unshared: int | None, *, has_context: bool) -> Estimate:
+        """`unshared` is the tokens at the prompt's end that an earlier case lacks, or None if it is the first."""
+        billing = self.billing
+        least = most = sent = math.ceil(length * self.tokens_per_length) + _text_tokens(billing.system)
+        if unshared is not None and sent - unshared >= billing.least_cached:
+            shared = max(0, sent - unshared)
+            if self.hit_rate is not None:
+                least = most = sent - round(self.hit_rate * shared)
+            elif billing.reuses_contexts:
+                least = sent - shared
+        longest = billing.reply_limit or REASONED_REPLY_TOKENS
+        brief, long = self.seen_replies or (min(BRIEF_REPLY_TOKENS, longest), longest)
+        return Estimate(
+            billing.tokens(sent, least, brief, has_context=has_context),
+            billing.tokens(sent, most, long, has_context=has_context),
+        )
+
+
+class Restater:
+    """Estimates a run afresh each time that its replies have doubled, and says when the estimate has moved."""
+
+    def __init__(self, stored: StoredSet, billing: Billing, journal: Journal) -> None:
+        self.replies = 0
+        self._stored, self._billing, self._journal = stored, billing, journal
+        self._spent, self._due = Tokens(), _FIRST_RESTATED_AFTER
+        self._read: set[str | None] = set()
+        self._stated: tuple[float, float] | None = None
+
+    def is_due_after(self, case: CaseRecord, outcome: Outcome) -> bool:
+        if outcome.status not in score.SCORED or not outcome.prompt_tokens:
+            return False
+        self.replies += 1
+        self._spent += self._billing.spent(outcome, has_context=bool(case.context_id))
+        self._read.add(case.context_id)
+        return self.replies >= self._due
+
+    def news(self, left: Sequence[CaseRecord]) -> Estimate | None:
+        """What has been spent and what the cases that are `left` will add, unless that was said already."""
+        self._due = 2 * self.replies
+        forecast = Forecast.of(self._stored, self._billing, self._journal)
+        estimate = Estimate.exactly(self._spent) + forecast.of_cases(left, self._read)
+        ends = _USUAL_PRICE.of(estimate.least), _USUAL_PRICE.of(estimate.most)
+        is_as_stated = self._stated and all(
+            math.isclose(*pair, rel_tol=_CHANGE_RESTATED) for pair in zip(ends, self._stated, strict=True)
+        )
+        if is_as_stated or not left:
+            return None
+        self._stated = ends
+        return estimate
+
+
+def _seen_replies(journal: Journal) -> tuple[int, int] | None:
+    """Replies that a lower limit cut off do not show how long they will be."""
+    counts = journal.output_tokens.values()
+    if len(counts) < _LEAST_REPLIES_SEEN or (journal.cut_off and not journal.has_longer_reply):
+        return None
+    return math.ceil(fmean(counts)), max(counts)
+
+
+def _hit_rate(counts: list[tuple[score.AnswerLine, int, int | None]], billing: Billing) -> float | None:
+    """None unless the server states cached tokens. Some leave a count of 0 out."""
+    if all(cached is None for _, _, cached in counts):
+        return None
+    hits, read = [], set()
+    for line, tokens, cached in counts:
+        context = line.get("context")
+        if context and context in read and tokens >= billing.least_cached:
+            hits.append((cached or 0) >= tokens / 2)
+        read.add(context)
+    return fmean(hits) if len(hits) >= _LEAST_REPLIES_SEEN else None
+
+
+def _text_tokens(text: str) -> int:
+    return math.ceil(len(text.encode()) / _BYTES_PER_TOKEN)
