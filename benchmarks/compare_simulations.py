@@ -16,8 +16,8 @@ from simulations import CORE_LENGTHS, ESSAY_LENGTHS, NORMAL, TASKS, Model, falli
 from hayrick.bundled import score
 from hayrick.media import MEDIA
 from hayrick.results.compare import compare
-from hayrick.results.losses import losing_parts
-from hayrick.results.paired import Pair, difference_of
+from hayrick.results.paired import Pair
+from hayrick.results.parts import findings, parts_of
 from hayrick.results.scored import Scored
 
 TO_128K = CORE_LENGTHS[:7]
@@ -96,11 +96,11 @@ def rates(trial: Trial, runs: int, seed: int = 0) -> Rates:
     truth, onset = fmean(changes), min(changed, default=None)
     alarms = covered = named = 0
     for pairs in trial.runs(runs, seed):
-        parts = losing_parts(pairs)
-        low, high = difference_of(pairs)["interval"]
-        alarms += bool(parts)
+        parts = parts_of(pairs, pairs, has_scenes="scene" in pairs[0].haystack)
+        worse, (low, high) = findings(parts, -1), parts[0].found["interval"]
+        alarms += bool(worse)
         covered += low <= truth <= high
-        named += bool(parts) and min(pair.length for pair in parts[0].pairs) == onset
+        named += bool(worse) and worse[0]["from_length"] == onset
     return Rates(alarms / runs, covered / runs, named / runs)
 
 

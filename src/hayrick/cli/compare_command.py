@@ -9,17 +9,18 @@ from hayrick.results.compare import compare as compare_runs
 from hayrick.results.compare_text import comparison_lines
 from hayrick.results.scored import Options
 from hayrick.suite.find import find_sets
-from hayrick.suite.predictions import paired_runs
+from hayrick.suite.predictions import only_in_candidate, paired_runs
 
-REGRESSION_STATUS = 3
+_STATUSES = {"pass": 0, "regression": 3, "inconclusive": 4}
 
 
 def compare(arguments: Namespace) -> int:
+    sets = suite(arguments)
     twins = find_sets(arguments.candidate_set, {}) if arguments.candidate_set else None
     options = Options(arguments.blank, arguments.skip_unknown, encoding=arguments.encoding)
     with progress.workers(arguments) as workers:
         runs = paired_runs(
-            suite(arguments),
+            sets,
             arguments.baseline,
             arguments.candidate,
             twins,
@@ -27,6 +28,6 @@ def compare(arguments: Namespace) -> int:
             options,
             workers,
         )
-    comparison = compare_runs(runs)
+    comparison = compare_runs(runs, only_in_candidate(sets, arguments.baseline, arguments.candidate, twins))
     print(json.dumps(comparison, indent=2) if arguments.json else "\n".join(comparison_lines(comparison)))
-    return REGRESSION_STATUS if arguments.fail_on_regression and comparison["regression"] else 0
+    return _STATUSES[comparison["verdict"]] if arguments.fail_on_regression else 0

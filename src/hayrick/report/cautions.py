@@ -74,8 +74,8 @@ def _about_declining(who: str, run: Run) -> Iterator[str]:
         return
     declined = sum(_declines(text_judged(case, run.scored.predictions[case["id"]])) for case in missed)
     if declined >= least:
-        has_absent = any(expects_no_answer(case) for case, _ in run.judged(None))
-        effect = ", so it earns its marks for absent needles without looking" if has_absent else ""
+        earns = any(expects_no_answer(case) and verdict.get("strict") for case, verdict in run.judged(None))
+        effect = ", so it earns its marks for absent needles without looking" if earns else ""
         yield (
             f"{who} declined {declined:,} of the {len(answerable):,} questions that have an answer{effect}. "
             "Check that the input reaches it, and read its replies."

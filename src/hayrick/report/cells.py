@@ -1,35 +1,18 @@
 """The cells of the heat maps: one model's cases, by length and by depth or task."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
 
 from hayrick.bundled import score
 from hayrick.report.runs import Report, Run
-from hayrick.report.wording import STATUS_NAMES, depth_labels
-from hayrick.results.scored import target_scores
+from hayrick.report.wording import depth_labels
+from hayrick.results.scored import Cell, target_scores
 
 NO_TARGET = "no needle"
 _MEASURED_STEP = 10.0  # in percent, for targets whose depth was not asked for
 _STEPS_IF_UNEVEN = 20
-
-
-@dataclass
-class Cell:
-    """A case counts once in a cell, however many of its targets lie there."""
-
-    scores: list[float] = field(default_factory=list)
-    unscored: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def share(self) -> float | None:
-        return fmean(self.scores) if self.scores else None
-
-    @property
-    def status(self) -> str:
-        """Why a cell with no score has none."""
-        return next(status for status in STATUS_NAMES if self.unscored[status])
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ from hayrick.report.excerpts import Span, excerpt, shortened, spans_in_judged, s
 from hayrick.report.runs import Report, Run, SuiteReport, metric_name
 from hayrick.report.wording import STATUS_NAMES, percent
 
-_MOST_SHOWN, _LEAST_SHOWN = 6000, 40
+_MOST_SHOWN, _LEAST_SHOWN = 100_000, 40
+_MOST_UNPACKED = 200_000_000  # characters: a browser reads a set's details as one string
+_NEAR_ENOUGH = 0.9  # of the room, or of a limit that is known to be too high
 _PLAIN_REPLY = 80  # characters: the reader can see what decided a shorter one
 _MOST_TARGETS, _MOST_DECOYS = 100, 10
 _CHARACTERS_PER_BYTE = 2  # of packed English, for a first try
@@ -31,14 +33,31 @@ class _Reply:
 def packed_details(suite: SuiteReport, most_bytes: int) -> list[str]:
     """For each set, JSON that is deflated and in base64. Texts are shortened until all fit, if they can."""
     sets = [_details(report) for report in suite.sets.values()]
-    count = sum(bool(reply.texts) for _, runs in sets for replies in runs.values() for reply in replies)
-    limit = max(_LEAST_SHOWN, min(_MOST_SHOWN, _CHARACTERS_PER_BYTE * most_bytes // max(count, 1)))
-    while True:
+    sizes = [
+        len(text)
+        for _, runs in sets
+        for own in runs.values()
+        for reply in own
+        for text, _ in reply.texts.values()
+    ]
+    highest = max(_LEAST_SHOWN, min(_MOST_SHOWN, max(sizes, default=0)))
+    while sum(min(size, highest) for size in sizes) > _MOST_UNPACKED:
+        highest //= 2
+    fitting: list[str] = []
+    lowest, limit = _LEAST_SHOWN, _CHARACTERS_PER_BYTE * most_bytes // max(len(sizes), 1)
+    while True:  # how well texts compress is only known by trying
+        limit = min(highest, max(lowest, limit))
         packed = [_packed(cases, runs, limit) for cases, runs in sets]
         size = sum(map(len, packed))
-        if size <= most_bytes or limit == _LEAST_SHOWN:
-            return packed
-        limit = max(_LEAST_SHOWN, int(0.85 * limit * most_bytes / size))
+        if size <= most_bytes:
+            if limit == highest or size >= _NEAR_ENOUGH * most_bytes:
+                return packed
+            fitting, lowest = packed, int(limit / _NEAR_ENOUGH)
+        elif limit <= lowest:
+            return fitting or packed
+        else:
+            highest = max(lowest, int(limit * _NEAR_ENOUGH))
+        limit = int(0.97 * limit * most_bytes / size)
 
 
 def _packed(cases: list[dict[str, Any]], runs: dict[str, list[_Reply]], limit: int) -> str:

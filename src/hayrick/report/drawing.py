@@ -1,5 +1,6 @@
 """What all matplotlib figures share: their style, labels, title and caption, and how they are saved."""
 
+import colorsys
 import io
 import textwrap
 import unicodedata
@@ -13,6 +14,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -32,8 +34,9 @@ _STYLE = {
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "hatch.linewidth": 0.7,
 }
-# Okabe and Ito's colour-blind safe colours. Their count and that of the markers share no factor.
-_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+# Okabe and Ito's colour-blind safe colours, less their faint yellow, and then three of Paul Tol's.
+_COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #000000 #882255 #999933 #332288".split()  # noqa: SIM905
+_HUE_STEP = 0.382  # the golden angle, so that no further colour repeats
 _MARKERS = "os^DvPX*"
 _NO_DATES: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
@@ -46,7 +49,8 @@ def style() -> AbstractContextManager[None]:
 
 def look(number: int) -> tuple[str, str]:
     """A model's colour and marker, the same in every figure."""
-    return _COLOURS[number % len(_COLOURS)], _MARKERS[number % len(_MARKERS)]
+    further = to_hex(colorsys.hsv_to_rgb(number * _HUE_STEP % 1, 0.6, 0.65))
+    return _COLOURS[number] if number < len(_COLOURS) else further, _MARKERS[number % len(_MARKERS)]
 
 
 def saved(figure: Figure, file_format: str) -> bytes:

@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from hayrick.report.cells import Cell, depth_grid
+from hayrick.report.cells import depth_grid
 from hayrick.report.drawing import coverage, extra_tick_inches, framed, label_x
 from hayrick.report.runs import Report, Run
 from hayrick.report.wording import STATUS_NAMES, percent
+from hayrick.results.scored import Cell
 
 COLOURS = colormaps["viridis"]  # its lightness rises steadily, so it survives colour blindness and grey print
 UNSCORED = {"too_long": ("#dddddd", "////"), "error": ("#f6c9b0", "xxxx"), "missing": ("#f7f7f7", "....")}

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from matplotlib.colors import to_hex
 
 from hayrick._util.strings import plural
-from hayrick.report.cells import Cell
 from hayrick.report.drawing import look
 from hayrick.report.heat_map import COLOURS
 from hayrick.report.wording import percent, unscored_text
+from hayrick.results.scored import Cell
 
 # In pixels, the least room that an axis has in each of the three classes of width in page.css.
 _AXIS_WIDTHS = {"narrow": 210, "medium": 330, "wide": 620}

@@ -13,7 +13,7 @@ _HEADLINE = " A headline of 100% is perfect, and one of 0% is guessing."
 
 def markdown(suite: SuiteReport) -> str:
     ranking = rank(suite)
-    found, tables = verdict(suite, ranking), overview(suite, ranking.order)
+    found, tables = verdict(suite, ranking), overview(suite, ranking)
     runs = [run for report in suite.sets.values() for run in report.runs]
     signatures = [f"{' '.join(run.name.split())}: {run.scored.summary['signature']}" for run in runs]
     text = paragraphs(

@@ -1,10 +1,10 @@
 """The table that opens a report: for each set, the models by headline, effective length and coverage."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hayrick._util.strings import plural
+from hayrick.report.ranking import Ranking
 from hayrick.report.runs import Report, Run, SuiteReport
 from hayrick.report.wording import effective_text, interval_text, length_text, percent, unscored_text
 
@@ -36,7 +36,8 @@ class Table:
     has_headline: bool
 
 
-def overview(suite: SuiteReport, order: Sequence[str]) -> list[Table]:
+def overview(suite: SuiteReport, ranking: Ranking) -> list[Table]:
+    """The scores by which the models are ranked are always in the first table."""
     tables = []
     for label, report in sorted(suite.sets.items(), key=lambda item: not item[1].tasks):  # losses come last
         headlines = _headlines(report)
@@ -47,9 +48,30 @@ def overview(suite: SuiteReport, order: Sequence[str]) -> list[Table]:
             columns.append(("Bits per byte", [_bits(run) for run in report.runs]))
         columns.append(("Coverage", [_coverage(run) for run in report.runs]))
         entries = {run.name: [column[n] for _, column in columns] for n, run in enumerate(report.runs)}
-        rows = [Row(model, suite.models.index(model), entries.get(model, [])) for model in order]
+        rows = [Row(model, suite.models.index(model), entries.get(model, [])) for model in ranking.order]
         tables.append(Table(label, [heading for heading, _ in columns], rows, bool(headlines)))
-    return tables
+    return _with_ranking(tables, ranking)
+
+
+def _with_ranking(tables: list[Table], ranking: Ranking) -> list[Table]:
+    if len(ranking.ranked) < 2:
+        return tables
+    heading = f"On the {plural(ranking.shared, 'shared case')}"
+    entries = {model: Entry(percent(share), ranking.measure) for model, share in ranking.scores.items()}
+    first, unranked = tables[0], Entry("none", "not ranked", is_muted=True)
+    if ranking.sets != [first.set_name]:
+        rows = [replace(row, entries=[entries.get(row.model, unranked)]) for row in first.rows]
+        return [Table("Overall", [heading], rows, has_headline=False), *tables]
+    if ranking.tier:
+        return tables
+    shown = [row.entries[0].value for row in first.rows if row.model in entries]
+    if len(first.headings) == 3 and shown == [entry.value for entry in entries.values()]:  # its one score
+        return tables
+    rows = [
+        replace(row, entries=[entries.get(row.model, unranked), *row.entries] if row.entries else [])
+        for row in first.rows
+    ]
+    return [replace(first, headings=[heading, *first.headings], rows=rows), *tables[1:]]
 
 
 def _headlines(report: Report) -> list[_Column]:
@@ -115,7 +137,11 @@ def _bits(run: Run) -> Entry:
 
 def _coverage(run: Run) -> Entry:
     scored, total = (run.scored.summary["coverage"][key] for key in ("scored", "set_cases"))
-    notes = [f"{scored:,} of {total:,}", *unscored_text(Counter(v["status"] for v in run.scored.verdicts))]
-    if left_out := total - len(run.scored.cases):
+    statuses, reach = Counter(verdict["status"] for verdict in run.scored.verdicts), ""
+    left_out = total - len(run.scored.cases)
+    if (tier := run.whole_tier) and tier[1] < total:
+        reach, total, left_out, statuses["missing"] = f" to {tier[0]}", tier[1], 0, 0
+    notes = [f"{scored:,} of {total:,}", *unscored_text(statuses)]
+    if left_out:
         notes.append(f"{left_out:,} not selected")
-    return Entry(percent(scored / total, 0), "; ".join(notes))
+    return Entry(percent(scored / total, 0) + reach, "; ".join(notes))

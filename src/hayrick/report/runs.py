@@ -14,7 +14,7 @@ from hayrick.media.lengths import Scale
 from hayrick.results.scored import Scored
 
 NEARLY_ALL = 0.95
-"""A run with this share of another's cases counts as being as whole, so that a few errors do not unrank it."""
+"""A run with this share of another's cases counts as being as whole, so that a few errors do not set it apart."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,15 @@ class Run:
         """The cases of one task, with their verdicts. None stands for all that ask a question."""
         pairs = zip(self.scored.cases, self.scored.verdicts, strict=True)
         return [pair for pair in pairs if (pair[0]["task"] == task if task else pair[0]["rule"] != "nll")]
+
+    @property
+    def whole_tier(self) -> tuple[str, int] | None:
+        """The name and size of the tier whose cases, and no others, were all run."""
+        asked = sum(verdict["status"] != "missing" for verdict in self.scored.verdicts)
+        for name, tier in (self.scored.summary["tiers"] or {}).items():
+            if tier["scored"] + tier["too_long"] == tier["cases"] == asked:
+                return name, asked
+        return None
 
     def count_scored(self, task: str | None) -> int:
         return sum(verdict["status"] in score.SCORED for verdict in self.verdicts(task))

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -17,14 +17,15 @@ from hayrick.report.nll_curves import nll_figure
 from hayrick.report.overview import overview, task_entry
 from hayrick.report.points import by_length, over_lengths
 from hayrick.report.power_law import FIRST_POSITION
-from hayrick.report.ranking import rank
+from hayrick.report.ranking import difference_among, rank
 from hayrick.report.runs import Report, SuiteReport
 from hayrick.report.task_notes import chance_text, what_it_asks
 from hayrick.report.verdict import verdict
 from hayrick.report.wording import effective_text
 from hayrick.report.worth_curves import worth_figure
+from hayrick.results.matching import pairs_of, was_run
 from hayrick.results.media_difference import media_differences
-from hayrick.results.paired import paired_test
+from hayrick.results.paired import Difference
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def summary(suite: SuiteReport) -> Iterator[Section]:
     values = {
         "ranking": ranking,
         "verdict": verdict(suite, ranking),
-        "tables": overview(suite, ranking.order),
+        "tables": overview(suite, ranking),
         "warnings": warnings_of(suite),
     }
     yield Section("summary.html", values)
@@ -69,7 +70,7 @@ def lengths(suite: SuiteReport) -> Iterator[Section]:
                 "report": report,
                 "claim": verdict(alone, rank(alone)).claim if is_contested else "",
                 "charts": charts,
-                "pairs": _pairs_by_task(report),
+                "pairs": list(_pairs_by_task(report)),
             }
         )
     if sets:
@@ -77,12 +78,13 @@ def lengths(suite: SuiteReport) -> Iterator[Section]:
         yield Section("lengths.html", values, link="By length")
 
 
-def _pairs_by_task(report: Report) -> list[tuple[str, str, str, object]]:
-    return [
-        (task, a.name, b.name, paired_test(b.verdicts(task), a.verdicts(task), report.score_key))
-        for task in report.tasks
-        for a, b in combinations(report.runs, 2)
-    ]
+def _pairs_by_task(report: Report) -> Iterator[tuple[str, str, str, Difference | None]]:
+    """The intervals allow for the number of rows."""
+    rows = list(product(report.tasks, combinations(report.runs, 2)))
+    for task, (first, second) in rows:
+        cases = zip(second.verdicts(task), first.verdicts(task), strict=True)
+        pairs = pairs_of(second.scored, (both for both in cases if all(map(was_run, both))), report.score_key)
+        yield task, first.name, second.name, difference_among(pairs, len(rows)) if pairs else None
 
 
 def media(suite: SuiteReport) -> Iterator[Section]:

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 from hayrick._util.strings import plural
 from hayrick.bundled import score
-from hayrick.report.ranking import Lead, Ranking, shared_sets
-from hayrick.report.runs import Report, SuiteReport
+from hayrick.report.ranking import Ranking, rank
+from hayrick.report.runs import NEARLY_ALL, Report, SuiteReport
 from hayrick.report.task_notes import chance_rates
 from hayrick.report.wording import effective_text, in_sentence, interval_text, length_text, listed, percent
-from hayrick.results.compare import compare
 from hayrick.results.comparison import Finding
+from hayrick.results.matching import match
+from hayrick.results.paired import USUAL_LEVEL, Difference, confidence_text, direction
+from hayrick.results.parts import findings, parts_of
 
 _MOST_EXCEPTIONS = 3
+_CLEAR = 0.001
 
 
 @dataclass(frozen=True)
@@ -30,114 +33,143 @@ def verdict(suite: SuiteReport, ranking: Ranking) -> Verdict:
     if len(suite.models) == 1:
         claim, *others = (_alone(label, report) for label, report in suite.sets.items() if report.tasks)
         return Verdict(claim, others + _on_one_haystack(suite) + _scope(suite, ranking))
-    first, second = ranking.order[:2]
-    reasons = []
-    if second in ranking.ranked and (lead := ranking.leads[second]):
-        reasons.append(" ".join([_evidence(first, second, lead), *_exceptions(suite, first, second, lead)]))
-    reasons += [_about_partial(ranking, model) for model in ranking.partial]
-    reasons += _no_better_than_guessing(suite, first)
-    return Verdict(_claim(ranking), reasons + _scope(suite, ranking))
+    unranked = [_about_unranked(ranking, model) for model in ranking.unranked]
+    if len(ranking.ranked) < 2:
+        return Verdict("No two models ran the same case, so there is no verdict.", unranked)
+    reasons = [
+        " ".join([_evidence(ranking), *_refusals(ranking)]),
+        " ".join([*_coverage(ranking), *_fuller_runs(suite, ranking), *_exceptions(suite, ranking)]),
+        *unranked,
+        *_no_better_than_guessing(suite, ranking.ranked[0]),
+        *_scope(suite, ranking),
+    ]
+    return Verdict(_claim(ranking), [reason for reason in reasons if reason])
 
 
 def _claim(ranking: Ranking) -> str:
-    first, second = map(in_sentence, ranking.order[:2])
-    if len(ranking.ranked) == 1:
-        lead = ranking.leads[ranking.partial[0]]
-        if not lead or (lead.is_shown and not lead.is_ahead) or len(ranking.partial) > 1:
-            return f"There is no overall verdict: no other model ran all the cases that {first} did."
-        shared = f"On the {plural(lead.difference['cases'], 'case')} that both ran"
-        if lead.is_ahead:
-            return f"{shared}, {first} is {_how_surely([lead])} better than {second}."
-        return f"{shared}, neither {first} nor {second} is shown to be better."
-    leads = {model: ranking.leads[model] for model in ranking.ranked[1:]}
-    if close := [in_sentence(model) for model, lead in leads.items() if not (lead and lead.is_ahead)]:
+    if all(ranking.cases[model] == ranking.shared for model in ranking.ranked):
+        return _standing(ranking, starts_sentence=True)
+    who = "all" if len(ranking.ranked) > 2 else "both"
+    if ranking.unranked:
+        who = listed([in_sentence(model) for model in ranking.ranked])
+    return f"On {_shared_cases(ranking)} that {who} ran, {_standing(ranking)}"
+
+
+def _shared_cases(ranking: Ranking) -> str:
+    return f"the {plural(ranking.shared, 'case')}" + (f" up to {ranking.tier}" if ranking.tier else "")
+
+
+def _standing(ranking: Ranking, *, starts_sentence: bool = False) -> str:
+    first, second = map(in_sentence, ranking.ranked[:2])
+    leads = ranking.leads
+    if close := [in_sentence(model) for model, lead in leads.items() if direction(lead) <= 0]:
         if len(leads) == 1:
-            return f"Neither {first} nor {second} is shown to be better."
-        return f"No model is shown to be the best: {listed([first, *close])} are too close to tell apart."
-    surely = _how_surely([lead for lead in leads.values() if lead])
+            text = f"neither {first} nor {second} is shown to be better."
+        else:
+            text = f"no model is shown to be the best: {listed([first, *close])} are too close to tell apart."
+        return text[0].upper() + text[1:] if starts_sentence else text
+    surely = "clearly" if all(lead["p_value"] <= _CLEAR for lead in leads.values()) else "probably"
     if len(leads) == 1:
         return f"{first} is {surely} better than {second}."
-    which = "ranked models" if ranking.partial else "models"
-    return f"{first} is {surely} the best of the {len(ranking.ranked)} {which}."
+    return f"{first} is {surely} the best of the {len(ranking.ranked)} models."
 
 
-def _how_surely(leads: list[Lead]) -> str:
-    return "clearly" if all(lead.is_clear for lead in leads) else "probably"
-
-
-def _evidence(first: str, other: str, lead: Lead) -> str:
-    found = lead.difference
-    if lead.p_value < 0.001:
-        odds = "less than once in 1,000 tries"
-    else:
-        odds = "more often than not" if lead.p_value > 0.5 else f"about once in {1 / lead.p_value:,.0f} tries"
+def _evidence(ranking: Ranking) -> str:
+    first, second = ranking.ranked[:2]
+    lead = ranking.leads[second]
+    interval = f"{confidence_text(lead['confidence'])} interval {interval_text(lead['interval'])}"
     return (
-        f"On the {plural(found['cases'], 'case')} that both ran, {in_sentence(first)} has a strict score of "
-        f"{percent(found['candidate'])} and {in_sentence(other)} has {percent(found['baseline'])}: a difference of "
-        f"{100 * found['difference']:z.1f} points (95% interval {interval_text(found['interval'])}). "
-        + (f"Equal models would differ so much {odds}." if found["difference"] else "")
-        + (" With so few haystacks, this may not hold for others." if lead.few_haystacks else "")
-    ).strip()
+        f"On {_shared_cases(ranking)}, {in_sentence(first)} has a {ranking.measure} of "
+        f"{percent(ranking.scores[first])} and {in_sentence(second)} has {percent(ranking.scores[second])}: "
+        f"a difference of {100 * lead['difference']:z.1f} points ({interval})."
+        + (f" Equal models would differ so much {_odds(lead)}." if lead["difference"] else "")
+        + (" With so few haystacks, this may not hold for others." if lead["few_haystacks"] else "")
+    )
 
 
-def _exceptions(suite: SuiteReport, first: str, other: str, lead: Lead) -> Iterator[str]:
-    """What the one difference hides: refused cases, and the parts that `hayrick compare` finds to go otherwise."""
-    sets = shared_sets(suite, first, other)
-    for side, model in ((1, first), (0, other)):
-        refused = sum(
-            own["status"] == "too_long" and "strict" in theirs
-            for scores in sets.values()
-            for own, theirs in zip(scores[side].verdicts, scores[1 - side].verdicts, strict=True)
-        )
-        if refused:
-            yield f"Cases too long for {in_sentence(model)} count as its misses here: {refused:,}."
-    comparable = {label: scores for label, scores in sets.items() if _has_answers(scores[0].verdicts)}
-    if not comparable:
-        return
-    found = []
-    for label, result in zip(comparable, compare(list(comparable.values()))["sets"].values(), strict=True):
-        parts = [(other, result["worse"])] + ([] if lead.is_ahead else [(first, result["better"])])
-        found += [_where(suite, label, model, findings[0]) for model, findings in parts if findings]
+def _odds(lead: Difference) -> str:
+    """Rounded away from once in 20, so that the words never sit on the wrong side of the verdict."""
+    p_value = lead["p_value"]
+    if p_value <= _CLEAR:
+        return "less than once in 1,000 tries"
+    if p_value > 0.5:
+        return "more often than not"
+    tries = max(21, round(1 / p_value)) if direction(lead) else min(19, round(1 / p_value))
+    return f"about once in {tries:,} tries"
+
+
+def _refusals(ranking: Ranking) -> Iterator[str]:
+    if refused := [
+        f"{count:,} for {in_sentence(model)}" for model, count in ranking.too_long.items() if count
+    ]:
+        yield f"Cases that were too long count as guesses: {listed(refused)}."
+
+
+def _coverage(ranking: Ranking) -> Iterator[str]:
+    beyond = {model: ranking.cases[model] - ranking.shared for model in ranking.ranked}
+    if counts := [f"{count:,} for {in_sentence(model)}" for model, count in beyond.items() if count]:
+        yield f"The verdict leaves out the cases that not every model ran: {listed(counts)}."
+
+
+def _fuller_runs(suite: SuiteReport, ranking: Ranking) -> Iterator[str]:
+    """What the shortest runs kept out of the verdict."""
+    shared, fullest_first = ranking.shared, sorted(ranking.ranked, key=lambda model: -ranking.cases[model])
+    for count in range(len(fullest_first) - 1, 1, -1):
+        fuller = rank(suite, fullest_first[:count])
+        if shared < NEARLY_ALL * fuller.shared:
+            shared, who = fuller.shared, listed([in_sentence(model) for model in fuller.ranked])
+            yield f"On {_shared_cases(fuller)} that {who} ran, {_standing(fuller)}"
+
+
+def _exceptions(suite: SuiteReport, ranking: Ranking) -> Iterator[str]:
+    """The parts that go against the verdict, found as `hayrick compare` finds them."""
+    first, found = ranking.ranked[0], []
+    level = USUAL_LEVEL / len(ranking.leads) / len(ranking.sets)
+    for other, lead in ranking.leads.items():
+        for label in ranking.sets:
+            report = suite.sets[label]
+            baseline, candidate = report.run_of(other), report.run_of(first)
+            assert baseline and candidate
+            matched = match(baseline.scored, candidate.scored)
+            if not (pairs := matched.pairs()):
+                continue
+            parts = parts_of(pairs, matched.answered_pairs(), level, has_scenes=report.has_scenes)
+            sides = [(other, first, -1)] + ([] if direction(lead) else [(first, other, 1)])
+            for better, worse, sign in sides:
+                if where := findings(parts, sign):
+                    found.append(_where(suite, label, better, worse, where[0]))
     if found:
         yield f"Yet {'; and '.join(found[:_MOST_EXCEPTIONS])}."
 
 
-def _has_answers(verdicts: list[score.Verdict]) -> bool:
-    return any("strict" in each for each in verdicts)
-
-
-def _where(suite: SuiteReport, label: str, model: str, finding: Finding) -> str:
-    length = length_text(suite.sets[label].scale, finding["from_length"])
-    words = [f"{in_sentence(model)} is better by {100 * abs(finding['difference']):.1f} points"]
+def _where(suite: SuiteReport, label: str, better: str, worse: str, finding: Finding) -> str:
+    scale, start, end = suite.sets[label].scale, finding["from_length"], finding["to_length"]
+    points = 100 * abs(finding["difference"])
+    words = [f"{in_sentence(better)} gets {points:.1f} points more right than {in_sentence(worse)}"]
     words += [f"on {finding['task']}"] if finding["task"] else []
     words += [f"in {label}"] if len(suite.sets) > 1 else []
-    return " ".join([*words, f"at {length}" if finding["that_length_only"] else f"from {length} up"])
+    words += ["at" if start == end else f"from {scale.label(start)} to", length_text(scale, end)]
+    return " ".join(words)
 
 
-def _about_partial(ranking: Ranking, model: str) -> str:
-    first, lead = ranking.ranked[0], ranking.leads[model]
-    start = (
-        f"{in_sentence(model)} is not ranked: it ran {plural(ranking.cases[model], 'case')}, "
-        f"where {in_sentence(first)} ran {ranking.cases[first]:,}."
-    )
-    if not lead:
-        return f"{start} They share none."
-    if model == ranking.order[1]:
-        return f"{start} {_evidence(first, model, lead)}"
-    if not lead.is_shown:
-        return f"{start} On those that both ran, neither is shown to be better."
-    points = 100 * abs(lead.difference["difference"])
-    return (
-        f"{start} On those that both ran, it is {points:.1f} points {'behind' if lead.is_ahead else 'ahead'}."
-    )
+def _about_unranked(ranking: Ranking, model: str) -> str:
+    if not ranking.cases[model]:
+        return f"{in_sentence(model)} is not ranked: each of its cases is in error or was not run."
+    return f"{in_sentence(model)} is not ranked: it ran none of the cases that the fuller runs share."
 
 
 def _scope(suite: SuiteReport, ranking: Ranking) -> list[str]:
-    ran, total = max(ranking.cases.values()), 0
+    """A whole tier is whole."""
+    fullest = max(ranking.cases, key=lambda model: ranking.cases[model])
+    ran, total = ranking.cases[fullest], 0
     for report in suite.sets.values():
         if report.tasks:
-            run = report.runs[0]
-            total += run.scored.summary["coverage"]["set_cases"] - len(run.verdicts("nll"))
+            run = report.run_of(fullest)
+            if run and (tier := run.whole_tier):
+                total += tier[1]
+            else:
+                run = report.runs[0]
+                total += run.scored.summary["coverage"]["set_cases"] - len(run.verdicts("nll"))
     which = "The fullest run" if len(suite.models) > 1 else "The run"
     return [f"{which} has only {ran:,} of the {total:,} cases."] if ran < total else []
 

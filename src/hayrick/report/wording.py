@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from hayrick.bundled import score
 from hayrick.media.lengths import Scale
+from hayrick.results.paired import end_text
 
 STATUS_NAMES = {"too_long": "too long", "error": "in error", "missing": "not run"}
 
@@ -20,7 +21,7 @@ def percent(share: float, digits: int = 1) -> str:
 
 def interval_text(ends: Sequence[float]) -> str:
     """In percent or in points, without the sign."""
-    return f"{100 * ends[0]:z.1f} to {100 * ends[1]:z.1f}"
+    return f"{end_text(ends[0])} to {end_text(ends[1])}"
 
 
 def p_text(p_value: float) -> str:

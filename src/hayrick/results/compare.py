@@ -1,85 +1,72 @@
 """The regression gate: a candidate against a baseline, on one set or a whole suite."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.results.compare_text import set_sentence, suite_sentence
-from hayrick.results.comparison import Comparison, Finding, PairCounts, SetComparison, Side, Totals
-from hayrick.results.losses import ALARM_RATE, Part, losing_parts
-from hayrick.results.paired import Pair, difference_of, grouped, loss_p_value, pooled
+from hayrick.results.comparison import Comparison, Outcome, SetComparison, Side, Totals
+from hayrick.results.doubts import doubts, is_length_search
+from hayrick.results.matching import Matched, match
+from hayrick.results.paired import USUAL_LEVEL, Difference, difference_of, direction, pooled
+from hayrick.results.parts import findings, parts_of
 from hayrick.results.scored import Scored
-from hayrick.results.twins import counterparts, seed_of
 
-_POOLED_SHARE = 0.4  # of a suite's alarm rate, for the test over all its cases. The sets split the rest
-_ABSENT = ("missing", "error")
-
-
-@dataclass
-class _Matched:
-    """A set's cases, paired. A case that was too long scores 0."""
-
-    baseline: Scored
-    candidate: Scored | None
-    answered: list[Pair] = field(default_factory=list)
-    """By both."""
-    newly_refused: list[Pair] = field(default_factory=list)
-    newly_answered: list[Pair] = field(default_factory=list)
-    unpaired: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def pairs(self) -> list[Pair]:
-        return self.answered + self.newly_refused + self.newly_answered
-
-    @property
-    def for_losses(self) -> list[Pair]:
-        """Without the cases that only the candidate took, so that a longer window cannot hide a loss."""
-        return self.answered + self.newly_refused
-
-    @property
-    def for_gains(self) -> list[Pair]:
-        """The same, with the roles changed."""
-        return [pair.swapped() for pair in self.answered + self.newly_answered]
+# The test over all cases raises a false alarm in 2.5% of runs. The other tests share as much again.
+_SETS_SHARE = 0.5  # of its level, for a suite's sets
+_READABLE_SHARE = 0.2  # of a set's level. Its parts have the rest
+_SEARCHED = "a run was made with --find-length, which asks each model other cases, so run both without it"
 
 
-def compare(runs: Sequence[tuple[Scored, Scored | None]]) -> Comparison:
+def compare(runs: Sequence[tuple[Scored, Scored | None]], not_in_baseline: Sequence[str] = ()) -> Comparison:
     """One verdict from each set's baseline and candidate. None is a candidate with no predictions for its set.
 
-    The sets share one rate of false alarms, so a set is judged less keenly in a suite than alone.
+    `not_in_baseline` names the sets that only the candidate ran. The sets share one rate of false alarms, so
+    a set's intervals are wider in a suite than alone.
     """
-    matched: dict[str, _Matched] = {}
+    matched, skipped = _matched_sets(runs)
+    level = USUAL_LEVEL * (_SETS_SHARE / len(matched) if len(matched) > 1 else 1)
+    sets = {name: _compare_set(each, level) for name, each in matched.items()}
+    pairs = pooled(each.pairs() for name, each in matched.items() if not sets[name]["find_length"])
+    overall = difference_of(pairs) if pairs else None
+    if overall:
+        overall["few_haystacks"] = any(each["few_haystacks"] for each in sets.values())
+    sign = direction(overall) if overall else 0
+    doubted = [
+        f"on {score.printable(name)}, {doubt}" if len(sets) > 1 else doubt
+        for name, each in sets.items()
+        for doubt in each["doubts"]
+    ]
+    doubted += [f"the baseline did not run {score.printable(name)}" for name in not_in_baseline]
+    is_regression = sign < 0 or any(each["regression"] for each in sets.values())
+    loss_allowed = max(each["loss_ruled_out"] or 0 for each in sets.values())
+    outcome = _outcome(overall, is_regression, doubted, loss_allowed)
+    result: Comparison = {**outcome, "sets": sets, "skipped": skipped}
+    result["sentence"] = suite_sentence(result, sign)
+    return result
+
+
+def _matched_sets(runs: Sequence[tuple[Scored, Scored | None]]) -> tuple[dict[str, Matched], dict[str, str]]:
+    """And why each other set is skipped."""
+    matched: dict[str, Matched] = {}
     skipped: dict[str, str] = {}
     for baseline, candidate in runs:
         name = _free_name(baseline, {*matched, *skipped})
-        if reason := _reason_to_skip(baseline):
-            skipped[name] = reason
+        if all(case["rule"] == "nll" for case in baseline.cases):
+            skipped[name] = "NLL cases are neither right nor wrong, so read their losses with `hayrick score`"
         else:
-            matched[name] = _match(baseline, candidate)
+            matched[name] = match(baseline, candidate)
     if not matched:
         reasons = "; ".join(f"{score.printable(name)}: {reason}" for name, reason in skipped.items())
         raise HayrickError(f"there is nothing to compare ({reasons or 'no set was given'})")
-
-    pooled_rate = ALARM_RATE * _POOLED_SHARE if len(matched) > 1 else 0
-    set_rate = (ALARM_RATE - pooled_rate) / len(matched)
-    sets = {name: _compare_set(each, set_rate) for name, each in matched.items()}
-    is_worse = _has_lost(pooled(each.for_losses for each in matched.values()), pooled_rate)
-    is_better = _has_lost(pooled(each.for_gains for each in matched.values()), pooled_rate)
-    totals = _totals(pooled(each.pairs for each in matched.values()))
-    totals["few_haystacks"] = any(each["few_haystacks"] for each in sets.values())
-    return {
-        "regression": is_worse or any(each["regression"] for each in sets.values()),
-        "sentence": suite_sentence(sets, totals, is_worse=is_worse, is_better=is_better),
-        **totals,
-        "sets": sets,
-        "skipped": skipped,
+    read = {
+        name: each
+        for name, each in matched.items()
+        if each.pairs() or set(each.unpaired) - {"answered_by_neither"}
     }
-
-
-def paired_cases(baseline: Scored, candidate: Scored) -> list[Pair]:
-    """The cases that `compare` takes its difference over."""
-    return _match(baseline, candidate).pairs
+    if read:
+        skipped |= {name: "it was too long for both" for name in matched if name not in read}
+    return read or matched, skipped
 
 
 def _free_name(scored: Scored, taken: set[str]) -> str:
@@ -91,68 +78,34 @@ def _free_name(scored: Scored, taken: set[str]) -> str:
     return free
 
 
-def _reason_to_skip(baseline: Scored) -> str | None:
-    if all(case["rule"] == "nll" for case in baseline.cases):
-        return "NLL cases are neither right nor wrong, so read their losses with `hayrick score`"
-    if not any("strict" in verdict for verdict in baseline.verdicts):
-        return "the baseline answered none of its cases"
-    return None
-
-
-def _match(baseline: Scored, candidate: Scored | None) -> _Matched:
-    matched = _Matched(baseline, candidate)
-    others = counterparts(baseline, candidate) if candidate else [None] * len(baseline.cases)
-    for case, own, other in zip(baseline.cases, baseline.verdicts, others, strict=True):
-        if case["rule"] == "nll":
-            continue
-        status = other["status"] if other else "missing"
-        if own["status"] in _ABSENT:
-            matched.unpaired["not_in_baseline"] += 1
-        elif own["status"] == "too_long" and status not in score.SCORED:
-            matched.unpaired["answered_by_neither"] += 1
-        elif other is None or status in _ABSENT:
-            matched.unpaired[status] += 1
-        else:
-            scores = own.get("strict", 0.0), other.get("strict", 0.0)
-            pair = Pair(own["id"], own["task"], own["length"], _haystack(baseline, own), *scores)
-            if status == "too_long":
-                matched.newly_refused.append(pair)
-            elif own["status"] == "too_long":
-                matched.newly_answered.append(pair)
-            else:
-                matched.answered.append(pair)
-    return matched
-
-
-def _haystack(scored: Scored, verdict: "score.Verdict") -> str:
-    """A name that holds across a suite, in which a scene is one unit in all its media."""
-    if "scene" in verdict:
-        return f"seed {seed_of(scored.manifest)}, scene {verdict['scene']}"
-    return f"{scored.manifest['digest']}, {verdict['haystack']}"
-
-
-def _has_lost(pairs: Sequence[Pair], alarm_rate: float) -> bool:
-    return bool(alarm_rate) and loss_p_value(pairs) <= alarm_rate
-
-
-def _compare_set(matched: _Matched, alarm_rate: float) -> SetComparison:
-    pairs, counts = matched.pairs, _counts(matched)
-    worse = [_finding(part, is_gain=False) for part in losing_parts(matched.for_losses, alarm_rate)]
-    better = [_finding(part, is_gain=True) for part in losing_parts(matched.for_gains, alarm_rate)]
-    # A window that has shrunk is no matter of chance, so it needs no test.
-    refused = {pair.length for pair in matched.newly_refused} - {pair.length for pair in matched.for_gains}
-    by_length, by_task = grouped(pairs, lambda pair: pair.length), grouped(pairs, lambda pair: pair.task)
+def _compare_set(matched: Matched, level: float) -> SetComparison:
+    pairs, answered, counts = matched.pairs(), matched.answered_pairs(), matched.counts
+    is_search = is_length_search(matched)
+    has_scenes = "scene" in matched.baseline.cases[0]
+    parts = parts_of(pairs, answered, level, has_scenes=has_scenes) if pairs and not is_search else []
+    replies = [] if is_search else matched.answered_pairs("readable")
+    readable = difference_of(replies, level * _READABLE_SHARE) if replies else None
+    worse, overall = findings(parts, -1), parts[0].found if parts else None
+    # A window that has shrunk, or a case that is lacking, is no matter of chance, so it needs no test.
+    is_lacking = bool(matched.refused_lengths or counts["missing"] or counts["error"])
+    is_regression = not is_search and bool(worse or is_lacking or (readable and direction(readable) < 0))
+    loss_allowed = None
+    if overall and answered:  # a longer window must not hide a loss
+        loss_allowed = max(0.0, -overall["interval"][0], -difference_of(answered, level)["interval"][0])
+    doubted = [_SEARCHED] if is_search else list(doubts(matched, loss_allowed))
     result: SetComparison = {
-        "regression": bool(worse or refused or counts["missing"] or counts["error"]),
-        "sentence": "",
-        **_totals(pairs),
+        **_outcome(overall, is_regression, doubted, loss_allowed),
         "unit": matched.baseline.manifest["unit"],
         "worse": worse,
-        "better": better,
-        "refused_lengths": sorted(refused),
+        "better": findings(parts, 1),
+        "refused_lengths": matched.refused_lengths,
+        "readable": readable,
+        "find_length": is_search,
         "counts": counts,
-        "by_length": [{"length": length, **difference_of(group)} for length, group in by_length.items()],
-        "by_task": {task: difference_of(group) for task, group in by_task.items()},
+        "by_length": [
+            {"length": part.pairs[0].length, **part.found} for part in parts if part.kind == "length"
+        ],
+        "by_task": {part.pairs[0].task: part.found for part in parts if part.kind == "task"},
         "models": {
             "baseline": _side(matched.baseline),
             "candidate": _side(matched.candidate) if matched.candidate else None,
@@ -163,40 +116,31 @@ def _compare_set(matched: _Matched, alarm_rate: float) -> SetComparison:
     return result
 
 
-def _totals(pairs: Sequence[Pair]) -> Totals:
-    if not pairs:
-        return {
-            "cases": 0,
-            "baseline": None,
-            "candidate": None,
-            "difference": None,
-            "interval": None,
-            "few_haystacks": False,
-        }
-    return {**difference_of(pairs)}
-
-
-def _finding(part: Part, *, is_gain: bool) -> Finding:
-    pairs = part.pairs
+def _outcome(
+    overall: Difference | None, is_regression: bool, doubted: list[str], loss_allowed: float | None
+) -> Outcome:
     return {
-        "task": part.task,
-        "from_length": min(pair.length for pair in pairs),
-        "that_length_only": part.is_one_length,
-        **difference_of([pair.swapped() for pair in pairs] if is_gain else pairs),
+        "verdict": "regression" if is_regression else "inconclusive" if doubted else "pass",
+        "regression": is_regression,
+        "sentence": "",
+        "doubts": doubted,
+        "loss_ruled_out": None if is_regression or doubted else loss_allowed,
+        **_totals(overall),
     }
 
 
-def _counts(matched: _Matched) -> PairCounts:
+def _totals(overall: Difference | None) -> Totals:
+    if overall:
+        return {**overall}
     return {
-        "wins": sum(pair.candidate > pair.baseline for pair in matched.pairs),
-        "losses": sum(pair.candidate < pair.baseline for pair in matched.answered)
-        + len(matched.newly_refused),
-        "newly_refused": len(matched.newly_refused),
-        "newly_answered": len(matched.newly_answered),
-        "missing": matched.unpaired["missing"],
-        "error": matched.unpaired["error"],
-        "not_in_baseline": matched.unpaired["not_in_baseline"],
-        "answered_by_neither": matched.unpaired["answered_by_neither"],
+        "cases": 0,
+        "baseline": None,
+        "candidate": None,
+        "difference": None,
+        "interval": None,
+        "confidence": None,
+        "p_value": None,
+        "few_haystacks": False,
     }
 
 
@@ -211,7 +155,7 @@ def _side(scored: Scored) -> Side:
     }
 
 
-def _settings_that_differ(matched: _Matched) -> dict[str, list[object]]:
+def _settings_that_differ(matched: Matched) -> dict[str, list[object]]:
     if not matched.candidate:
         return {}
     first, second = (

@@ -1,13 +1,14 @@
 """A comparison in words."""
 
-from collections.abc import Mapping
+import math
 
 from hayrick._util.strings import plural
 from hayrick.bundled import score
-from hayrick.results.comparison import Comparison, Finding, PairCounts, SetComparison, Side, Totals
-from hayrick.results.paired import Difference, points_text
+from hayrick.results.comparison import Comparison, Finding, Outcome, PairCounts, SetComparison, Side
+from hayrick.results.paired import Difference, confidence_text, direction, points_text
 
 _NO_DIFFERENCE = "Neither is shown to be better"
+_LAST_LINES = {"regression": "REGRESSION", "inconclusive": "INCONCLUSIVE", "pass": "PASS: no regression"}
 _COUNT_NAMES = {
     "wins": "won",
     "losses": "lost",
@@ -16,6 +17,8 @@ _COUNT_NAMES = {
     "missing": "missing from the candidate",
     "error": "failed in the candidate",
     "not_in_baseline": "left out, as the baseline lacks them",
+    "failed_in_baseline": "left out, as the baseline failed on them",
+    "failed_in_both": "left out, as the baseline failed and the candidate has no answer",
     "answered_by_neither": "left out, as neither answered",
 }
 
@@ -25,25 +28,26 @@ def set_sentence(result: SetComparison) -> str:
     return _sentence(f"The candidate {_joined(clauses)}" if clauses else _NO_DIFFERENCE, result)
 
 
-def suite_sentence(
-    sets: Mapping[str, SetComparison], totals: Totals, *, is_worse: bool, is_better: bool
-) -> str:
-    """`is_worse` and `is_better` are of all the cases together."""
+def suite_sentence(result: Comparison, sign: int) -> str:
+    """`sign` is the direction of all the cases together."""
+    sets = result["sets"]
     if len(sets) == 1:
-        return next(iter(sets.values()))["sentence"]
-    is_regression = is_worse or any(result["regression"] for result in sets.values())
+        clauses = _clauses(next(iter(sets.values())))
+        return _sentence(f"The candidate {_joined(clauses)}" if clauses else _NO_DIFFERENCE, result)
     parts = [
-        f"on {score.printable(name)} it {_joined(_clauses(result))}"
-        for name, result in sets.items()
-        if (result["regression"] if is_regression else result["better"])
+        f"on {score.printable(name)} it {_joined(clauses)}"
+        for name, each in sets.items()
+        if (clauses := _clauses(each))
     ]
-    if is_regression:
-        verdict = "The candidate is worse" if is_worse else "The candidate does not pass"
-    elif is_better or parts:
+    if sign < 0:
+        verdict = "The candidate is worse"
+    elif result["regression"]:
+        verdict = "The candidate does not pass"
+    elif sign > 0:
         verdict = "The candidate is better"
     else:
-        verdict = _NO_DIFFERENCE
-    return _sentence(f"{verdict}: {'; '.join(parts)}" if parts else verdict, totals)
+        verdict = "The candidate is better in part" if parts else _NO_DIFFERENCE
+    return _sentence(f"{verdict}: {'; '.join(parts)}" if parts else verdict, result)
 
 
 def comparison_lines(comparison: Comparison) -> list[str]:
@@ -59,11 +63,13 @@ def comparison_lines(comparison: Comparison) -> list[str]:
             lines.append(result["sentence"])
         lines.append("")
     lines += [f"skipped {score.printable(name)}: {reason}" for name, reason in comparison["skipped"].items()]
-    return [*lines, comparison["sentence"], "REGRESSION" if comparison["regression"] else "no regression"]
+    return [*lines, comparison["sentence"], _LAST_LINES[comparison["verdict"]]]
 
 
 def _clauses(result: SetComparison) -> list[str]:
     counts, unit, clauses = result["counts"], result["unit"], []
+    if result["find_length"]:
+        return []
     if lacking := counts["missing"] + counts["error"]:
         clauses.append(f"lacks {plural(lacking, 'case')} that the baseline has, so it cannot pass")
     if result["worse"]:
@@ -71,6 +77,9 @@ def _clauses(result: SetComparison) -> list[str]:
     if refused := result["refused_lengths"]:
         span = f"{refused[0]:,}" if len(refused) == 1 else f"{refused[0]:,} to {refused[-1]:,}"
         clauses.append(f"newly refuses {span} {unit}")
+    if (readable := result["readable"]) and direction(readable) < 0:
+        shares = f"{1 - readable['candidate']:.1%} against {1 - readable['baseline']:.1%}"
+        clauses.append(f"gives more unreadable replies ({shares})")
     if result["better"]:
         clauses.append(f"is better {_where(result['better'][0], unit)}")
     return clauses
@@ -78,20 +87,26 @@ def _clauses(result: SetComparison) -> list[str]:
 
 def _where(finding: Finding, unit: str) -> str:
     task = f" on {score.printable(finding['task'])}" if finding["task"] else ""
-    length = f"{finding['from_length']:,} {unit}"
-    reach = f"at {length}" if finding["that_length_only"] else f"from {length} up"
-    return f"by {100 * abs(finding['difference']):.1f} points{task} {reach}"
+    start, end = finding["from_length"], finding["to_length"]
+    reach = f"at {end:,}" if start == end else f"from {start:,} to {end:,}"
+    return f"by {100 * abs(finding['difference']):.1f} points{task} {reach} {unit}"
 
 
 def _joined(clauses: list[str]) -> str:
     return ", and ".join(clauses)
 
 
-def _sentence(verdict: str, totals: Totals) -> str:
-    if totals["difference"] is None or totals["interval"] is None:
+def _sentence(verdict: str, outcome: Outcome) -> str:
+    if outcome["difference"] is not None and outcome["interval"] is not None:
+        points = points_text(outcome["difference"], outcome["interval"])
+        verdict += f"; over {plural(outcome['cases'], 'paired case')} the difference is {points} points"
+    if outcome["verdict"] == "inconclusive":
+        cause = f"The comparison is inconclusive: {'; '.join(outcome['doubts'])}."
+        return f"{cause} {verdict}." if outcome["cases"] else cause
+    if (loss := outcome["loss_ruled_out"]) is None:
         return f"{verdict}."
-    points = points_text(totals["difference"], totals["interval"])
-    return f"{verdict}; over {plural(totals['cases'], 'paired case')} the difference is {points} points."
+    size = f"A loss of more than {math.ceil(1000 * loss) / 10:.1f} points" if loss else "Any overall loss"
+    return f"{verdict}. {size} is ruled out."
 
 
 def _model_lines(result: SetComparison) -> list[str]:
@@ -118,11 +133,17 @@ def _table_lines(result: SetComparison) -> list[str]:
         return []
     if len(result["by_task"]) > 1:
         rows |= {score.printable(task): row for task, row in result["by_task"].items()}
-    lines = [f"{'':<20}{'cases':>7}{'baseline':>10}{'candidate':>11}  difference in points [95%]"]
+    lines = [f"{'':<20}{'cases':>7}{'baseline':>10}{'candidate':>11}  difference in points [interval]"]
     for label, row in rows.items():
         shares = f"{row['cases']:>7,}{row['baseline']:>10.1%}{row['candidate']:>11.1%}"
         star = " *" if row["few_haystacks"] else ""
         lines.append(f"{label:<20}{shares}  {points_text(row['difference'], row['interval'])}{star}")
+    lines.append(
+        f"the interval over all cases is at {confidence_text(result['confidence'] or 0)}, and these are wider, "
+        "since each row is a further test"
+    )
+    if result["counts"]["newly_refused"] or result["counts"]["newly_answered"]:
+        lines.append("a case that was too long for one run counts as its guess")
     if any(row["few_haystacks"] for row in rows.values()):
         lines.append("* these cases lie on few haystacks, so the result holds for those haystacks only")
     return lines

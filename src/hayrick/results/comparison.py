@@ -1,9 +1,11 @@
 """What `hayrick compare --json` prints. Every difference is the candidate's share right less the baseline's."""
 
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from hayrick.bundled import score
 from hayrick.results.paired import Difference
+
+Verdict = Literal["regression", "inconclusive", "pass"]
 
 
 class Totals(TypedDict):
@@ -14,7 +16,19 @@ class Totals(TypedDict):
     candidate: float | None
     difference: float | None
     interval: list[float] | None
+    confidence: float | None
+    p_value: float | None
     few_haystacks: bool
+
+
+class Outcome(Totals):
+    verdict: Verdict
+    regression: bool
+    sentence: str
+    doubts: list[str]
+    """What stands in the way of a pass, other than a regression."""
+    loss_ruled_out: float | None
+    """In a pass, the candidate has lost no more than this share of the cases."""
 
 
 class LengthDifference(Difference):
@@ -26,6 +40,7 @@ class Finding(Difference):
 
     task: str | None
     from_length: int
+    to_length: int
     that_length_only: bool
 
 
@@ -39,6 +54,10 @@ class PairCounts(TypedDict):
     """Of the cases that the baseline answered, those for which the candidate has no line."""
     error: int
     not_in_baseline: int
+    """Of the cases that the candidate answered, those for which the baseline has no line."""
+    failed_in_baseline: int
+    failed_in_both: int
+    """Errors of the baseline that the candidate did not answer."""
     answered_by_neither: int
 
 
@@ -55,15 +74,17 @@ class Sides(TypedDict):
     candidate: Side | None
 
 
-class SetComparison(Totals):
-    regression: bool
-    sentence: str
+class SetComparison(Outcome):
     unit: str
     worse: list[Finding]
     """The one that fits best is first."""
     better: list[Finding]
     refused_lengths: list[int]
     """Where the baseline answered, and the candidate only refused."""
+    readable: Difference | None
+    """In the share of replies that give an answer, right or wrong. None where the set's rule cannot tell."""
+    find_length: bool
+    """A run's cases were chosen by `--find-length`, so the two cannot be compared."""
     counts: PairCounts
     by_length: list[LengthDifference]
     by_task: dict[str, Difference]
@@ -72,9 +93,7 @@ class SetComparison(Totals):
     """By dotted name: the baseline's value, then the candidate's."""
 
 
-class Comparison(Totals):
-    regression: bool
-    sentence: str
+class Comparison(Outcome):
     sets: dict[str, SetComparison]
     skipped: dict[str, str]
     """The reason, by set."""

@@ -13,7 +13,7 @@ from hayrick.results.paired import Pair, difference_of, points_text
 from hayrick.results.scored import Scored
 from hayrick.results.twins import by_question, seed_of
 
-_FEWEST_SCENES = 2  # no test rests on these intervals, so the scene is the unit wherever there is a spread
+_FEWEST_SCENES = 2  # the scene is the unit wherever there is a spread
 
 
 class Figure(TypedDict):
@@ -23,17 +23,22 @@ class Figure(TypedDict):
     interval: list[float]
 
 
-class RankDifference(TypedDict):
-    """The n-th length of both sets, on the questions that both scored. Each list has an entry for each set."""
+class PooledDifference(TypedDict):
+    """On the questions that both sets scored. Each list has an entry for each set."""
 
-    rank: int
-    """0 is the base."""
-    lengths: list[int]
     cases: int
     scenes: int
     scores: list[Figure]
     difference: Figure
     """The second set's less the first's."""
+
+
+class RankDifference(PooledDifference):
+    """At the n-th length of both sets."""
+
+    rank: int
+    """0 is the base."""
+    lengths: list[int]
     from_base: list[Figure] | None
     """Each score less its base's, so a fall is negative. None at the base, or if that was not scored."""
     difference_from_base: Figure | None
@@ -45,6 +50,7 @@ class MediaDifference(TypedDict):
     modalities: list[str]
     units: list[str]
     by_rank: list[RankDifference]
+    all_lengths: PooledDifference
     left_out: int
     """The shared questions that were not scored in both. A refusal says nothing of what a model perceives."""
 
@@ -74,7 +80,11 @@ def media_difference_lines(differences: Sequence[MediaDifference]) -> list[str]:
         lines.append(f"{names[1]} against {names[0]} on the same scenes, with differences in points [95%]")
         falls = [f"{medium} from its base" for medium in (first, second)]
         rows = [[*each["units"], "cases", first, second, f"{second} less {first}", *falls]]
-        rows += map(_cells, each["by_rank"])
+        rows += [
+            _cells([f"{n:,}" for n in rank["lengths"]], rank, rank["from_base"]) for rank in each["by_rank"]
+        ]
+        if len(each["by_rank"]) > 1:
+            rows.append(_cells(["all", "all"], each["all_lengths"], None))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
         if each["left_out"]:
@@ -83,12 +93,12 @@ def media_difference_lines(differences: Sequence[MediaDifference]) -> list[str]:
     return lines
 
 
-def _cells(rank: RankDifference) -> list[str]:
-    falls = rank["from_base"] or []
-    changes = [points_text(each["value"], each["interval"]) for each in (rank["difference"], *falls)]
+def _cells(lengths: list[str], row: PooledDifference, falls: list[Figure] | None) -> list[str]:
+    changes = [points_text(each["value"], each["interval"]) for each in (row["difference"], *(falls or []))]
     return [
-        *(f"{count:,}" for count in (*rank["lengths"], rank["cases"])),
-        *(f"{figure['value']:.1%}" for figure in rank["scores"]),
+        *lengths,
+        f"{row['cases']:,}",
+        *(f"{figure['value']:.1%}" for figure in row["scores"]),
         *changes,
         *([] if falls else ["", ""]),
     ]
@@ -126,26 +136,33 @@ def _media_difference(first: Scored, second: Scored, shared: list[_Verdicts]) ->
         "modalities": [manifest["modality"] for manifest in manifests],
         "units": [manifest["unit"] for manifest in manifests],
         "by_rank": ranks,
+        "all_lengths": _pooled_difference(list(filter(_both_scored, shared))),
         "left_out": len(shared) - sum(each["cases"] for each in ranks),
     }
 
 
 def _rank_difference(rank: int, shared: list[_Verdicts]) -> RankDifference:
+    return {
+        "rank": rank,
+        "lengths": [verdict["length"] for verdict in shared[0]],
+        **_pooled_difference(shared),
+        "from_base": None,
+        "difference_from_base": None,
+    }
+
+
+def _pooled_difference(shared: list[_Verdicts]) -> PooledDifference:
     pairs = [
         Pair(own["id"], own["task"], own["length"], own["haystack"], own["strict"], other["strict"])
         for own, other in shared
     ]
     estimates = [score.estimate_of(score.observed(side, "strict")) for side in zip(*shared, strict=True)]
-    difference = difference_of(pairs, _FEWEST_SCENES)
+    difference = difference_of(pairs, fewest_haystacks=_FEWEST_SCENES)
     return {
-        "rank": rank,
-        "lengths": [verdict["length"] for verdict in shared[0]],
         "cases": len(pairs),
         "scenes": len({pair.haystack for pair in pairs}),
         "scores": [{"value": estimate.share, "interval": score.bounds(estimate)} for estimate in estimates],
         "difference": {"value": difference["difference"], "interval": difference["interval"]},
-        "from_base": None,
-        "difference_from_base": None,
     }
 
 

@@ -1,17 +1,17 @@
-"""The statistics of two results on the same cases: their difference, its interval, and an exact test."""
+"""The statistics of two results on the same cases: their difference, with its interval and its odds."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, TypedDict, TypeVar, cast
-
-import numpy as np
+from statistics import NormalDist
+from typing import NamedTuple, TypedDict, TypeVar, cast
 
 from hayrick.bundled import score
 
+USUAL_LEVEL = 0.05
+"""The share of runs in which a 95% interval misses the truth."""
 FEWEST_HAYSTACKS = 15
-"""With fewer, a test over haystacks could pass a candidate that lost every case. The case is then the unit."""
-_STEPS_PER_CASE = 100  # a case of several needles may be partly right
+"""With fewer, a test over haystacks could miss a candidate that lost every case. The case is then the unit."""
 
 _Key = TypeVar("_Key", int, str)
 
@@ -25,9 +25,7 @@ class Pair(NamedTuple):
     haystack: str
     baseline: float
     candidate: float
-
-    def swapped(self) -> "Pair":
-        return Pair(self.id, self.task, self.length, self.haystack, self.candidate, self.baseline)
+    weight: float = 1.0
 
 
 class Difference(TypedDict):
@@ -38,84 +36,61 @@ class Difference(TypedDict):
     difference: float
     """The candidate's less the baseline's."""
     interval: list[float]
+    confidence: float
+    """Of the interval: 0.95, or more where it is one of several tests."""
+    p_value: float
+    """Two-sided. It is under 1 - `confidence` exactly when the interval leaves out 0."""
     few_haystacks: bool
     """So the case is the unit, and the interval holds for these haystacks only."""
 
 
-class PairedTest(Difference):
-    wins: int
-    losses: int
-    p_value: float
-    """Two-sided."""
+def difference_of(
+    pairs: Sequence[Pair], level: float = USUAL_LEVEL, fewest_haystacks: int = FEWEST_HAYSTACKS
+) -> Difference:
+    """The interval is the scorer's, on each case's difference moved into the range of a score.
 
-
-def difference_of(pairs: Sequence[Pair], fewest_haystacks: int = FEWEST_HAYSTACKS) -> Difference:
-    """The interval is the scorer's, on each case's difference moved into the range of a score."""
-    by_case = _has_few_haystacks(pairs, fewest_haystacks)
+    The p-value is the level at which that interval just reaches 0.
+    """
+    by_case = has_few_haystacks(pairs, fewest_haystacks)
     observations, observe = [], score.Observation  # each look-up in the lazy scorer costs a call
     for pair in pairs:
         place = {"id": pair.id, "length": pair.length, "haystack": pair.id if by_case else pair.haystack}
-        observations.append(observe(cast("score.Verdict", place), (1 + pair.candidate - pair.baseline) / 2))
+        moved = (1 + pair.candidate - pair.baseline) / 2
+        observations.append(observe(cast("score.Verdict", place), moved, pair.weight))
+    share, worth = score.estimate_of(observations)
+    z, half_a_case = NormalDist().inv_cdf(1 - level / 2), 0.5 / worth
+    low = score.wilson(max(0, share - half_a_case), worth, z)[0]
+    high = score.wilson(min(1, share + half_a_case), worth, z)[1]
+    z_seen = max(0, abs(share - 0.5) - half_a_case) * 2 * math.sqrt(worth)
+    scale = math.fsum(pair.weight for pair in pairs) / len(pairs)
     return {
         "cases": len(pairs),
-        "baseline": math.fsum(pair.baseline for pair in pairs) / len(pairs),
-        "candidate": math.fsum(pair.candidate for pair in pairs) / len(pairs),
+        "baseline": math.fsum(pair.weight * pair.baseline for pair in pairs) / len(pairs),
+        "candidate": math.fsum(pair.weight * pair.candidate for pair in pairs) / len(pairs),
         "difference": change_in(pairs) / len(pairs),
-        "interval": [round(2 * end - 1, 12) for end in score.bounds(score.estimate_of(observations))],
+        "interval": [round(scale * (2 * end - 1), 12) for end in (low, high)],
+        "confidence": 1 - level,
+        "p_value": math.erfc(z_seen / math.sqrt(2)),
         "few_haystacks": by_case,
     }
 
 
+def direction(found: Difference) -> int:
+    """1 for a gain beyond chance, -1 for such a loss, and otherwise 0. Every verdict rests on this."""
+    low, high = found["interval"]
+    return (low > 0) - (high < 0)
+
+
 def change_in(pairs: Iterable[Pair]) -> float:
     """How many more cases the candidate has right."""
-    return math.fsum(pair.candidate - pair.baseline for pair in pairs)
-
-
-def loss_p_value(pairs: Sequence[Pair]) -> float:
-    """The chance of so great a loss, if each unit's two results could as well have been the other way round.
-
-    This is the exact sign-flip test. Where each unit is one case, right or wrong, it is McNemar's.
-    """
-    by_case = _has_few_haystacks(pairs, FEWEST_HAYSTACKS)
-    changes: dict[str, float] = defaultdict(float)
-    for pair in pairs:
-        changes[pair.id if by_case else pair.haystack] += pair.candidate - pair.baseline
-    steps = [round(change * _STEPS_PER_CASE) for change in changes.values()]
-    divisor = math.gcd(*steps) or 1
-    gained = sum(step for step in steps if step > 0) // divisor
-    chances = np.zeros(gained + 1)  # of each total gain, up to the one that was seen
-    chances[0] = 1
-    for size in sorted(abs(step) // divisor for step in steps if step):
-        chances[size:] += chances[:-size].copy()
-        chances /= 2
-    return min(1.0, math.fsum(chances))
-
-
-def paired_test(
-    baseline: Sequence["score.Verdict"], candidate: Sequence["score.Verdict"], key: Literal["score", "strict"]
-) -> PairedTest | None:
-    """Over the cases that both scored, if any. The verdicts are of the same cases, in the same order."""
-    pairs = [
-        Pair(first["id"], first["task"], first["length"], first["haystack"], first[key], second[key])
-        for first, second in zip(baseline, candidate, strict=True)
-        if key in first and key in second
-    ]
-    if not pairs:
-        return None
-    one_sided = min(loss_p_value(pairs), loss_p_value([pair.swapped() for pair in pairs]))
-    return {
-        **difference_of(pairs),
-        "wins": sum(pair.candidate > pair.baseline for pair in pairs),
-        "losses": sum(pair.candidate < pair.baseline for pair in pairs),
-        "p_value": min(1.0, 2 * one_sided),
-    }
+    return math.fsum(pair.weight * (pair.candidate - pair.baseline) for pair in pairs)
 
 
 def pooled(sets: Iterable[Sequence[Pair]]) -> list[Pair]:
     """Several sets' pairs, each set keeping the unit that it has alone."""
     found: list[Pair] = []
     for number, pairs in enumerate(sets):
-        by_case = _has_few_haystacks(pairs, FEWEST_HAYSTACKS)
+        by_case = has_few_haystacks(pairs)
         for pair in pairs:
             case = f"set {number}, {pair.id}"
             found.append(pair._replace(id=case, haystack=case if by_case else pair.haystack))
@@ -130,9 +105,20 @@ def grouped(pairs: Iterable[Pair], key: Callable[[Pair], _Key]) -> dict[_Key, li
     return {name: groups[name] for name in sorted(groups)}
 
 
-def points_text(difference: float, interval: Sequence[float]) -> str:
-    return "{:+z.1f} [{:+z.1f}, {:+z.1f}]".format(*(100 * share for share in (difference, *interval)))
-
-
-def _has_few_haystacks(pairs: Sequence[Pair], fewest: int) -> bool:
+def has_few_haystacks(pairs: Sequence[Pair], fewest: int = FEWEST_HAYSTACKS) -> bool:
     return len({pair.haystack for pair in pairs}) < fewest
+
+
+def points_text(difference: float, interval: Sequence[float]) -> str:
+    ends = (end_text(end, "+") for end in interval)
+    return "{:+z.1f} [{}, {}]".format(100 * difference, *ends)
+
+
+def end_text(end: float, sign: str = "") -> str:
+    """An interval's end in points. It is never rounded to 0, which would hide the side that it lies on."""
+    points = 100 * end
+    return f"{points:{sign}.1g}" if 0 < abs(points) < 0.05 else f"{points:{sign}z.1f}"
+
+
+def confidence_text(confidence: float) -> str:
+    return f"{100 * confidence:.4g}%"

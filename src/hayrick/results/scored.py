@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from hayrick.bundled import score
@@ -36,8 +37,8 @@ class Cell:
 
     @property
     def status(self) -> str:
-        """Why a cell with no score has none: `too_long`, `error` or `missing`."""
-        return next(status for status in ("too_long", "error", "missing") if self.unscored[status])
+        """The commonest reason for a case to have no score: `too_long`, `error` or `missing`."""
+        return max(("error", "too_long", "missing"), key=self.unscored.__getitem__)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,26 @@ class Scored:
     summary: score.Scores
     scale: Scale
     manifest: Manifest
+
+    @cached_property
+    def chances(self) -> dict[str, float]:
+        """By id, the strict score of the best known way to guess, or 0 if the set does not say."""
+        rates = self.manifest.get("chance") or []
+        by_place = {
+            (grid["task"], length): rate
+            for grid, rate in zip(self.manifest["recipe"].get("grid", []), rates, strict=False)
+            if rate
+            for length in grid["lengths"]
+        }
+        return {
+            case["id"]: case.get("chance", by_place.get((case["task"], case["length"]), 0.0))
+            for case in self.cases
+        }
+
+    @cached_property
+    def guesses(self) -> dict[str, float]:
+        """By id, what a case scores if it was too long. Where declining is right, a refusal earns nothing."""
+        return {case_id: chance if chance < 1 else 0.0 for case_id, chance in self.chances.items()}
 
     def cells(self, task: str, *, strict: bool = False) -> dict[tuple[int, float | None], Cell]:
         """By length and depth. With several targets, each counts at its own depth, to the nearest 10%.

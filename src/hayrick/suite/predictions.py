@@ -130,6 +130,16 @@ def paired_runs(
     return pairs
 
 
+def only_in_candidate(suite: Suite, baseline: Path, candidate: Path, twins: Suite | None) -> list[str]:
+    """The sets of a suite for which only the candidate has a file of replies."""
+    if not suite.is_several:
+        return []
+    asked = twins or suite
+    ran = {member.name for member in asked.members if predictions_file(asked, member, candidate).is_file()}
+    ran -= {member.name for member in suite.members if predictions_file(suite, member, baseline).is_file()}
+    return [suite.label(member) for member in suite.members if member.name in ran and member.asks_questions]
+
+
 def _refuse_run_on_twin(suite: Suite, member: Member, run: Path) -> None:
     own_stems = {each.file_stem for each in suite.members}
     for path in sorted(run.glob(f"{member.file_stem}-*.jsonl")):
