@@ -27,8 +27,9 @@ def test_a_regression_exits_with_3_only_under_the_flag(cli, scenes, answered):
     assert found["interval"][0] < -0.5 < found["interval"][1] < 0
     printed = cli("compare", scenes, good, bad)
     assert printed.status == 0 and printed.out.endswith(f"{found['sentence']}\nREGRESSION\n")
-    assert cli("compare", scenes, bad, good, "--fail-on-regression").status == 0
-    assert cli("compare", scenes, good, bad, "--fail-on-regression", "--max-length", "2K").status == 0
+    assert cli("compare", scenes, good, good, "--fail-on-regression").status == 0
+    tiny = cli("compare", scenes, good, bad, "--fail-on-regression", "--max-length", "2K", "--json")
+    assert (tiny.status, json.loads(tiny.out)["verdict"]) == (4, "inconclusive")
 
 
 def test_both_models_are_named_with_the_settings_that_differ(cli, scenes, answered):

@@ -59,3 +59,14 @@ def test_replies_that_do_not_compress_are_cut_until_they_fit():
     replies = json.loads(zlib.decompress(base64.b64decode(packed)))["runs"][0]["replies"]
     assert [reply["judged"] for reply in replies] == [["fig"]] * 60
     assert all("Answer: fig" in reply["output"][2] for reply in replies)
+
+
+def test_replies_are_whole_while_the_page_has_room():
+    result = scored(CORE, lambda case: True)
+    for prediction in result.predictions.values():
+        prediction["output"] = f"{TALK * 8}\n{prediction['output']}"
+    (packed,) = packed_details(SuiteReport.of({"m": {"core": result}}, ["core"], strict=False), 60_000)
+    replies = json.loads(zlib.decompress(base64.b64decode(packed)))["runs"][0]["replies"]
+    assert [reply["output"] for reply in replies] == [
+        [each["output"]] for each in result.predictions.values()
+    ]

@@ -1,8 +1,13 @@
 import os
+import re
 import shutil
 
 import pytest
 from helpers import read_jsonl, write_jsonl
+from made_up_results import CORE, scored
+
+from hayrick.report.page import page as page_of
+from hayrick.report.runs import SuiteReport
 
 pytestmark = pytest.mark.heavy
 
@@ -67,6 +72,34 @@ def test_a_cell_shows_its_outputs_as_text_by_mouse_and_by_keyboard(cli, sets, tm
 
     requested = browser.execute_script("return performance.getEntriesByType('resource').map(e => e.name)")
     assert requested == [] and browser.get_log("browser") == []
+
+
+def test_the_first_screen_agrees_with_its_table_for_three_windows_and_coverages(browser, tmp_path):
+    tiers = {f"{2 * 2**n}K": {"length": 2000 * 2**n, "cases": 120 * (n + 1)} for n in range(3)}
+    cases = [case | {"chance": 0.25, "tiers": tiers, "set_cases": 360} for case in CORE]
+    outcomes = {
+        "steady": lambda case: case["trial"] >= 12,
+        "narrow": lambda case: case["length"] == 2000 or "too_long",
+        "short": lambda case: case["trial"] >= 1 if case["length"] <= 4000 else "missing",
+    }
+    manifest = {"source": {"substituted": False}, "haystack": {"source_length": 10**6}}
+    scores = {name: {"core": scored(cases, outcome, **manifest)} for name, outcome in outcomes.items()}
+    (tmp_path / "r.html").write_text(page_of(SuiteReport.of(scores, ["core"], strict=False)), "utf-8")
+    browser.get((tmp_path / "r.html").as_uri())
+
+    claim, evidence, scope = (part.text for part in browser.find_elements("css selector", ".claim, .reason"))
+    table = browser.find_element("css selector", ".overview")
+    headings, *rows = (
+        [cell.text.split("\n")[0] for cell in row.find_elements("css selector", "th, td")]
+        for row in table.find_elements("css selector", "tr")
+    )
+    column = [(row[0], row[headings.index("Headline to 4K")]) for row in rows]
+    assert claim == "On the 240 cases up to 4K that all ran, short is clearly the best of the 3 models."
+    assert column == [("short", "95.6%"), ("narrow", "50.0%"), ("steady", "46.7%")]
+    assert re.findall(r"(\w+) has (?:a headline of )?([\d.]+%)", evidence) == column[:2]
+    assert "as guesses: 120 for narrow" in evidence and "120 for narrow and 120 for steady" in scope
+    assert [row[-1] for row in rows] == ["100% to 4K", "33%", "100%"]
+    assert table.rect["y"] + table.rect["height"] < 720
 
 
 @pytest.fixture

@@ -37,7 +37,11 @@ def report_of(rows, strict=False, name="model", **fields):
     """Each row is a length, a depth, a target's position or None, and an output or a status."""
     cases = []
     for length, depth, position, _ in rows:
-        needles = [] if position is None else [{"role": "target", "depth": depth, "position": position}]
+        needles = (
+            []
+            if position is None
+            else [{"role": "target", "value": "42", "depth": depth, "position": position}]
+        )
         cases.append({"length": length, "depth": depth, "needles": needles} | fields)
     return Report([run_of(cases, [row[3] for row in rows], name)], strict)
 

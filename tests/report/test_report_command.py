@@ -49,9 +49,9 @@ def test_the_page_shows_partial_coverage_and_compares_only_shared_cases(cli, set
     assert cli("report", sets("text"), whole, part, "--out", tmp_path / "r.html").status == 0
     page = (tmp_path / "r.html").read_text()
     words = words_of(tmp_path / "r.html")
-    assert "part is not ranked: it ran 4 cases, where whole ran 6" in words
+    assert "On the 4 cases that both ran, neither whole nor part is shown to be better." in words
     assert "67% 4 of 6; 2 not run" in words
-    assert re.search(r"whole against part 4 100.0% 0.0% \+100.0 \S+ to 100.0 0.12", words)
+    assert re.search(r"whole against part 4 100.0% 0.0% \+100.0 \S+ to 100.0 0.13", words)
     assert page.count("</script>") == 2
 
 
@@ -67,7 +67,7 @@ def test_a_suite_takes_a_folder_for_each_model_which_may_lack_a_set(cli, sets, s
     assert cli("report", tmp_path / "suite", *runs, "--out", out).status == 0
     words = words_of(out)
     assert "scenes Headline to 2K Headline to 4K Effective length Coverage gpt-4.1 100.0%" in words
-    assert "Less partial run did not run this set" in words
+    assert "Less did not run this set" in words
     assert "tally Count the different visitors to one place. Chance: 33.3%." in words
     assert cli("report", tmp_path / "suite", runs[1], "--out", out, *flags).status == 0
     assert "needle-heat-map-1-gpt-4-1.svg" in {path.name for path in (tmp_path / "f").iterdir()}

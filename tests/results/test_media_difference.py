@@ -48,6 +48,17 @@ def test_each_two_media_are_compared_at_the_base_and_by_their_fall():
     assert row[:6] == ["8,000", "512", "120", "90.0%", "30.0%", "-60.0"]
 
 
+def test_a_gap_too_uncertain_at_any_one_length_shows_over_all():
+    cases = [case for case in CORE if case["trial"] < 3]
+    video = in_medium("video", cases, lambda case: case["task"] == "walk")
+    (found,) = media_differences([scored(cases, right), video])
+    assert all(each["difference"]["interval"][1] > 0 for each in found["by_rank"])
+    pooled = found["all_lengths"]
+    assert (pooled["cases"], pooled["difference"]["value"]) == (36, -0.5)
+    assert pooled["difference"]["interval"][1] < 0
+    assert media_difference_lines([found])[5].split()[:6] == ["all", "all", "36", "100.0%", "50.0%", "-50.0"]
+
+
 def test_only_the_same_scenes_are_paired(scenes):
     lines = read_jsonl(scenes / "answers.jsonl")
     text = scored(lines, right)

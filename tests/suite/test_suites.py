@@ -184,9 +184,10 @@ def test_info_show_verify_and_export_take_a_suite(cli, suite, tmp_path):
 
 def test_the_gate_fails_a_candidate_that_lacks_a_set(cli, suite, perfect, tmp_path):
     candidate = shutil.copytree(perfect, tmp_path / "candidate")
-    assert cli("compare", suite, perfect, candidate, "--fail-on-regression").status == 0
+    assert cli("compare", suite, perfect, candidate, "--fail-on-regression").status == 4  # the sets are tiny
     (candidate / "video-1.0.0.jsonl").unlink()
     assert cli("compare", suite, perfect, candidate, "--fail-on-regression").status == 3
+    assert "the baseline did not run video" in cli("compare", suite, candidate, perfect).out
 
 
 def test_the_gate_asks_for_the_twins_that_a_folder_was_run_on(cli, tmp_path):
@@ -204,7 +205,8 @@ def test_the_gate_asks_for_the_twins_that_a_folder_was_run_on(cli, tmp_path):
     ]
     refused = cli(*command)
     assert refused.status == 1 and "--candidate-set" in refused.err
-    assert cli(*command, "--candidate-set", tmp_path / "twins").status == 0
+    paired = cli(*command, "--candidate-set", tmp_path / "twins")
+    assert paired.status == 4 and "the difference is +0.0" in paired.out
 
 
 def test_declining_earns_marks_only_where_a_needle_is_absent(cli, suite, tmp_path):

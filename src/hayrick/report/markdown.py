@@ -7,7 +7,7 @@ from hayrick.report.ranking import rank
 from hayrick.report.runs import SuiteReport
 from hayrick.report.verdict import verdict
 
-_KEY = "Ranges are 95% intervals. Coverage is the share of a set's cases that were scored."
+_KEY = "The range beside a score is its 95% interval. Coverage is the share of the cases that were scored."
 _HEADLINE = " A headline of 100% is perfect, and one of 0% is guessing."
 
 

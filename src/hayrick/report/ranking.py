@@ -45,44 +45,64 @@ class Ranking:
 def rank(suite: SuiteReport, models: Sequence[str] | None = None) -> Ranking:
     results = {model: _results(suite, model) for model in models or suite.models}
     ranked, shared = _sharing(results)
-    verdicts = {model: [results[model][case] for case in shared] for model in ranked}
-    by_set = {label: own for label in suite.sets if (own := [case for case in shared if case[0] == label])}
-    weights, guessing = {}, 0.0
-    for label, cases in by_set.items():
-        own = [results[ranked[0]][case] for case in cases]
-        weights[label] = _weights(suite.sets[label], own)
-        if _has_headline(suite.sets[label]):
-            guessing += fsum(
-                weight * each["chance"] for weight, each in zip(weights[label], own, strict=True)
-            )
-
-    def paired(baseline: str, candidate: str) -> list[list[Pair]]:
-        found = []
-        for label, cases in by_set.items():
-            both = ((results[baseline][case], results[candidate][case]) for case in cases)
-            pairs = zip(pairs_of(suite.sets[label].runs[0].scored, both), weights[label], strict=True)
-            found.append([pair._replace(weight=weight) for pair, weight in pairs])
-        return found
-
-    def score_of(model: str) -> float:
-        total = fsum(pair.weight * pair.candidate for pairs in paired(model, model) for pair in pairs)
-        return round((total - guessing) / len(shared), 12)
-
-    scores = dict(sorted(((model, score_of(model)) for model in ranked), key=lambda item: -item[1]))
-    order = list(scores)
-    kinds = {_has_headline(suite.sets[label]) for label in by_set}
-    tier = _tier(suite.sets[shared[0][0]], verdicts[order[0]]) if len(by_set) == 1 else None
+    sets = [
+        _Shared(label, report, {model: [results[model][case] for case in cases] for model in ranked})
+        for label, report in suite.sets.items()
+        if (cases := [case for case in shared if case[0] == label])
+    ]
+    scores = {model: round(fsum(each.total(model) for each in sets) / len(shared), 12) for model in ranked}
+    order = sorted(ranked, key=lambda model: -scores[model])
+    tier = sets[0].tier if len(sets) == 1 else None
+    is_corrected = any(each.has_headline for each in sets)
     return Ranking(
-        scores,
-        "headline" if tier else "score above chance" if True in kinds else "strict score",
-        {other: _lead(paired(other, order[0]), len(order)) for other in order[1:]},
+        {model: scores[model] for model in order},
+        "headline" if tier else "score above chance" if is_corrected else "strict score",
+        {other: _lead([each.pairs(other, order[0]) for each in sets], len(order)) for other in order[1:]},
         [model for model in results if model not in scores],
         {model: len(own) for model, own in results.items()},
         len(shared),
-        {model: sum(each["status"] == "too_long" for each in verdicts[model]) for model in order},
-        list(by_set),
+        {model: sum(results[model][case]["status"] == "too_long" for case in shared) for model in order},
+        [each.label for each in sets],
         tier,
     )
+
+
+@dataclass(frozen=True)
+class _Shared:
+    """One set's part of the shared cases."""
+
+    label: str
+    report: Report
+    verdicts: dict[str, list["score.Verdict"]]
+    """By model, in one order."""
+
+    @property
+    def has_headline(self) -> bool:
+        return bool(self.report.runs[0].scored.summary["headline"])
+
+    @property
+    def tier(self) -> str | None:
+        cases = next(iter(self.verdicts.values()))
+        for name, tier in (self.report.runs[0].scored.summary["tiers"] or {}).items():
+            if tier["cases"] == len(cases) and all(each["length"] <= tier["length"] for each in cases):
+                return name
+        return None
+
+    def pairs(self, baseline: str, candidate: str) -> list[Pair]:
+        """Weighted as in the headline, if the set has one, so that the two cannot favour different models."""
+        cases = zip(self.verdicts[baseline], self.verdicts[candidate], strict=True)
+        pairs = pairs_of(self.report.runs[0].scored, cases)
+        if not self.has_headline:
+            return pairs
+        weighted = zip(pairs, score.headline_observations(self.verdicts[baseline]), strict=True)
+        return [pair._replace(weight=len(pairs) * each.weight) for pair, each in weighted]
+
+    def total(self, model: str) -> float:
+        """The model's score here, times the number of cases."""
+        guesses = self.report.runs[0].scored.guesses if self.has_headline else {}
+        return fsum(
+            pair.weight * (pair.candidate - guesses.get(pair.id, 0)) for pair in self.pairs(model, model)
+        )
 
 
 def difference_among(pairs: Sequence[Pair], comparisons: int) -> Difference:
@@ -112,28 +132,9 @@ def _results(suite: SuiteReport, model: str) -> _Results:
 def _sharing(results: dict[str, _Results]) -> tuple[list[str], list[tuple[str, str]]]:
     """The models to rank, and the cases that they share. Fuller runs are taken first."""
     fullest_first = sorted(results, key=lambda model: -len(results[model]))
-    shared, taken = list(results[fullest_first[0]]), set()
+    shared, taken = list(results[fullest_first[0]]), []
     for model in fullest_first:
         if narrowed := [case for case in shared if case in results[model]]:
             shared = narrowed
-            taken.add(model)
-    return [model for model in results if model in taken], shared
-
-
-def _has_headline(report: Report) -> bool:
-    return bool(report.runs[0].scored.summary["headline"])
-
-
-def _weights(report: Report, verdicts: list["score.Verdict"]) -> list[float]:
-    """The headline's, where the set has one, so that the two cannot favour different models."""
-    if not _has_headline(report):
-        return [1.0] * len(verdicts)
-    return [len(verdicts) * each.weight for each in score.headline_observations(verdicts)]
-
-
-def _tier(report: Report, shared: list["score.Verdict"]) -> str | None:
-    longest = max(each["length"] for each in shared)
-    for name, tier in (report.runs[0].scored.summary["tiers"] or {}).items():
-        if tier["cases"] == len(shared) and longest <= tier["length"]:
-            return name
-    return None
+            taken.append(model)
+    return taken, shared

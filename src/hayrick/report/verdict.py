@@ -32,7 +32,7 @@ def verdict(suite: SuiteReport, ranking: Ranking) -> Verdict:
         return Verdict("No case was scored, so there is no verdict.", [])
     if len(suite.models) == 1:
         claim, *others = (_alone(label, report) for label, report in suite.sets.items() if report.tasks)
-        return Verdict(claim, others + _on_one_haystack(suite) + _scope(suite, ranking))
+        return Verdict(claim, others + _too_long(ranking) + _on_one_haystack(suite) + _scope(suite, ranking))
     unranked = [_about_unranked(ranking, model) for model in ranking.unranked]
     if len(ranking.ranked) < 2:
         return Verdict("No two models ran the same case, so there is no verdict.", unranked)
@@ -78,6 +78,8 @@ def _evidence(ranking: Ranking) -> str:
     first, second = ranking.ranked[:2]
     lead = ranking.leads[second]
     interval = f"{confidence_text(lead['confidence'])} interval {interval_text(lead['interval'])}"
+    if len(ranking.ranked) > 2:
+        interval += f", widened for comparing {len(ranking.ranked)} models"
     return (
         f"On {_shared_cases(ranking)}, {in_sentence(first)} has a {ranking.measure} of "
         f"{percent(ranking.scores[first])} and {in_sentence(second)} has {percent(ranking.scores[second])}: "
@@ -103,6 +105,13 @@ def _refusals(ranking: Ranking) -> Iterator[str]:
         f"{count:,} for {in_sentence(model)}" for model, count in ranking.too_long.items() if count
     ]:
         yield f"Cases that were too long count as guesses: {listed(refused)}."
+
+
+def _too_long(ranking: Ranking) -> list[str]:
+    """Of a model alone."""
+    count = sum(ranking.too_long.values())
+    effect = "A headline counts them as guesses, and the other scores leave them out."
+    return [f"Cases that were too long: {count:,}. {effect}"] if count else []
 
 
 def _coverage(ranking: Ranking) -> Iterator[str]:

@@ -11,7 +11,7 @@ from hayrick.results.scored import Scored
 
 LARGE_LOSS = 0.1
 _MOST_FAILED_IN_BOTH = 0.05  # a server may reject a few prompts whatever the model
-_FIRST_SEARCHED = 4  # the cases that `run --find-length` first asks at a length
+_FIRST_SEARCHED = 4  # the scenes or cases that `run --find-length` first asks at a length
 
 
 def doubts(matched: Matched, loss_allowed: float | None) -> Iterator[str]:
@@ -68,7 +68,8 @@ def _searched(run: Scored, coverage_differs: bool) -> bool:
     if "scene" not in run.verdicts[0]:
         counts = Counter(sum(own) for own in asked if len(own) >= 2 * _FIRST_SEARCHED)
         return coverage_differs and counts[_FIRST_SEARCHED] > 1
-    # A search asks the first scenes of several lengths, each scene whole, and more at some than at others.
+    # A search asks the first scenes of several lengths, each scene whole, and adds to some of them.
     are_whole = all(len(states) == 1 for own in begun for states in own.values())
     are_first = all(own == sorted(own, reverse=True) for own in asked)
-    return are_whole and are_first and len({sum(own) for own in asked}) > 1
+    sizes = {sum(own) for own in asked}
+    return are_whole and are_first and len(asked) > 1 and (len(sizes) > 1 or sizes == {_FIRST_SEARCHED})

@@ -110,8 +110,8 @@ def has_few_haystacks(pairs: Sequence[Pair], fewest: int = FEWEST_HAYSTACKS) -> 
 
 
 def points_text(difference: float, interval: Sequence[float]) -> str:
-    ends = (end_text(end, "+") for end in interval)
-    return "{:+z.1f} [{}, {}]".format(100 * difference, *ends)
+    low, high = (end_text(end, "+") for end in interval)
+    return f"{100 * difference:+z.1f} [{low}, {high}]"
 
 
 def end_text(end: float, sign: str = "") -> str:

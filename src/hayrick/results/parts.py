@@ -17,9 +17,10 @@ from hayrick.results.paired import (
     has_few_haystacks,
 )
 
-_Kind = Literal["all", "range", "length", "task", "answered"]
+_Kind = Literal["all", "range", "length", "task", "answered", "answered task"]
 # As shares of the level of the test over all cases. Each is split among the tests of its kind.
-_SHARES: dict[_Kind, float] = {"range": 0.3, "length": 0.2, "task": 0.2, "answered": 0.1}
+# The cases that both answered have the whole level: they are either nearly all, or the windows decide "all".
+_SHARES: dict[_Kind, float] = {"range": 0.3, "length": 0.2, "task": 0.2, "answered task": 0.1}
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _groups(
         yield "answered", None, answered
         if len(by_task) > 1:
             for task, group in grouped(answered, lambda pair: pair.task).items():
-                yield "answered", task, group
+                yield "answered task", task, group
 
 
 def _finding(part: Part, sign: int) -> Finding:
