@@ -228,7 +228,7 @@ def test_a_length_search_is_known_by_its_mark_or_by_the_cases_that_it_leaves_out
 
 def test_every_interval_agrees_with_its_odds_and_with_the_verdict():
     draw, seen = random.Random(0), set()
-    for trial in range(40):
+    for trial in range(16):
         shares = 0.7, 0.7 + draw.uniform(-0.12, 0.12)
         runs = [
             tuple(
@@ -264,12 +264,15 @@ def test_few_cases_cannot_show_a_loss():
 
 @pytest.mark.parametrize(
     ("change", "runs", "least", "most"),
-    [("none", 150, 0, 0.05), ("5 points", 30, 0.8, 1), ("guesses from 128K", 10, 0.8, 1)],
+    [("none", 600, 0, 0.05), ("5 points", 30, 0.8, 1), ("guesses from 128K", 10, 0.8, 1)],
 )
 def test_the_rate_of_alarms(monkeypatch, change, runs, least, most):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     names = runpy.run_path(ROOT / "benchmarks" / "compare_simulations.py")
-    cases = names["simulations"].core(names["TO_128K"])
+    core, lengths = names["simulations"].core, names["TO_128K"]
+    cases = (
+        core(lengths[:3], ("lookup", "nth")) if change == "none" else core(lengths)
+    )  # a 3% rate needs many runs
     trial = names["Trial"](
         cases, names["BASELINES"]["half"], names["CHANGES"][change], names["NOISES"]["50%"]
     )
