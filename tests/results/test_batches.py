@@ -103,7 +103,8 @@ GEMINI = [
 ]
 ENVELOPES = [
     (chat("42", stop="eos_token"), OK),
-    (chat("42", stop=None), OK),
+    (chat("Let me see", stop=None), ("error", "Let me see")),
+    (chat(None, stop="model_context_window_exceeded"), TOO_LONG),
     (chat("42", stop="a word of its own"), OK),
     (chat(None, stop=None), ERROR),
     (chat("4", stop="abort"), ERROR),

@@ -129,7 +129,7 @@ def test_a_failure_inside_a_200_is_retried_like_the_status_it_names(run, server,
     [
         (lambda handler: handler.trickle(b"HTTP/1.0 200 OK\r\n\r\n"), "--timeout"),
         (lambda handler: handler.trickle(b"HTTP/1.0 500 Oops\r\nContent-Length: 9999\r\n\r\n"), "--timeout"),
-        (lambda handler: handler.trickle(b"HTTP/1.0 200 OK\r\nX-Slow:"), "--timeout"),
+        (lambda handler: handler.trickle(b"HTTP/1.0 200 OK\r\n\r\n: keep-alive"), "--timeout"),
         ((429, "", {"Retry-After": "Fri, 31 Dec 99999 23:59:59 GMT"}), "Retry-After"),
         ((503, "", {"Retry-After": "1e300"}), "Retry-After"),
         ("[" * 100_000, "not a chat completion"),

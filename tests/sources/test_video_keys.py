@@ -37,5 +37,6 @@ def test_gemini_3_has_rates_of_its_own(cli, sets):
         "Gemini, low resolution": 66,
         "Gemini 3, as images": 1120,
         "Gemini 3, as images, low resolution": 280,
-        "Gemini 3, as video": 70,
+        "Gemini 3, as video": 280,
+        "Gemini 3, as video, low resolution": 70,
     }

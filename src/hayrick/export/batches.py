@@ -13,6 +13,7 @@ from hayrick._util.files import fresh_name, scratch_folder
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError
 from hayrick.export import destination
+from hayrick.export.cache_breakpoints import marked_parts
 from hayrick.export.exporter import Exported, ExportFormat, ExportJob, grouped
 from hayrick.export.lines import json_escaper
 from hayrick.export.request_json import GAP, request_chunks
@@ -82,7 +83,9 @@ class Batch:
     generation: Generation
 
     def estimated_bytes(self, case: CaseRecord) -> int:
-        envelope = len(json.dumps(self.service.line(case.id, self.generation, [case.before, case.after])))
+        caching = self.service.caching(self.generation.model, case)
+        line = self.service.line(case.id, self.generation, [case.before, case.after])
+        envelope = len(json.dumps([line, caching]))
         return envelope + self.renderer.request_bytes(case, self.service.limits.audio_format)
 
     def write(self, cases: Sequence[CaseRecord], scratch: Path) -> tuple[list[Path], Refusals]:
@@ -111,8 +114,13 @@ class Batch:
     def _chunks(
         self, case: CaseRecord, escaped: Callable[[bytes], bytes], spool: Path, scratch: Path
     ) -> Iterator[bytes]:
-        request = self.service.line(case.id, self.generation, [GAP])
-        parts = shared_parts(self.renderer, case, self.service.limits.audio_format or "", spool, scratch)
+        caching = self.service.caching(self.generation.model, case)
+        request = self.service.line(case.id, self.generation.with_defaults(caching.settings), [GAP])
+        audio_format = self.service.limits.audio_format or ""
+        parts_of = partial(
+            shared_parts, self.renderer, audio_format=audio_format, spool=spool, scratch=scratch
+        )
+        parts = marked_parts(self.renderer.stored, case, caching.breakpoint, parts_of)
         yield from request_chunks(request, self.service.block, parts, escaped)
         yield b"\n"
 

@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Callable, Iterable, Iterator
 
+from hayrick.export.cache_breakpoints import Breakpoint
 from hayrick.export.services import Json
 from hayrick.media.rendering import TEXT, Part
 
@@ -14,23 +15,32 @@ GAP = "<content>"
 def request_chunks(
     request: Json,
     block: Callable[[str, str], object],
-    parts: Iterable[Part],
+    parts: Iterable[Part | Breakpoint],
     escaped: Callable[[bytes], bytes],
 ) -> Iterator[bytes]:
-    """`request` with a `block` for each part in place of its `GAP`."""
+    """`request` with a `block` for each part in place of its `GAP`. A breakpoint joins the block before it."""
     head, tail = _around(request, f'"{GAP}"')
     yield head
-    for number, (media_type, chunks) in enumerate(parts):
-        opening, closing = _around(block(media_type, GAP), GAP)
-        yield b"," + opening if number else opening
-        yield from map(escaped, chunks) if media_type == TEXT else _base64(chunks)
-        yield closing
-    yield tail
+    closing = b""
+    for part in parts:
+        if isinstance(part, Breakpoint):
+            closing = closing.removesuffix(b"}") + b"," + _compact(part.fields).removeprefix("{").encode()
+            continue
+        if closing:
+            yield closing + b","
+        opening, closing = _around(block(part.media_type, GAP), GAP)
+        yield opening
+        yield from map(escaped, part.chunks) if part.media_type == TEXT else _base64(part.chunks)
+    yield closing + tail
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
 
 
 def _around(template: object, gap: str) -> tuple[bytes, bytes]:
     """The JSON on either side of the last gap, into which content is streamed."""
-    head, _, tail = json.dumps(template, separators=(",", ":")).rpartition(gap)
+    head, _, tail = _compact(template).rpartition(gap)
     return head.encode(), tail.encode()
 
 

@@ -3,17 +3,20 @@
 import codecs
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError
+from hayrick.export.cache_breakpoints import NO_CACHING, Caching, anthropic_caching, openai_caching
 from hayrick.media.rendering import RequestLimits, openai_block
 
 Json = dict[str, Any]
 
 _MB = 10**6  # the smaller reading of a limit given in "MB"
-_ANTHROPIC_MAX_TOKENS = 4096  # Anthropic has no default
+ANTHROPIC_MAX_TOKENS = 64_000
+"""Anthropic has no default, and thinking counts against the limit. Every model from Claude 4.5 on allows this."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,10 @@ class Generation:
     temperature: float | None = None
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     system: str | None = None
+
+    def with_defaults(self, fields: Mapping[str, Any]) -> "Generation":
+        """With further fields for the request, which the user's own override."""
+        return replace(self, extra_body={**fields, **self.extra_body})
 
     @property
     def is_given(self) -> bool:
@@ -59,6 +66,7 @@ class Service:
     file_requests: int | None
     limits: RequestLimits
     rejected_settings: tuple[str, ...] = ()
+    caching: Callable[[str, CaseRecord], Caching] = lambda model, case: NO_CACHING
 
 
 def given(**settings: Any) -> Json:
@@ -86,7 +94,7 @@ def _openai_line(case_id: str, generation: Generation, blocks: list[Any]) -> Jso
 
 
 def _anthropic_line(case_id: str, generation: Generation, blocks: list[Any]) -> Json:
-    max_tokens = generation.max_output_tokens or _ANTHROPIC_MAX_TOKENS
+    max_tokens = generation.max_output_tokens or ANTHROPIC_MAX_TOKENS
     body = chat_body(generation, blocks, max_tokens=max_tokens)
     params = given(system=generation.system) | body | {"messages": body["messages"][-1:]}
     return {"custom_id": case_id, "params": params}
@@ -115,6 +123,13 @@ def _gemini_line(case_id: str, generation: Generation, blocks: list[Any]) -> Jso
     return {"key": case_id, "request": request | {"contents": [{"role": "user", "parts": blocks}]}}
 
 
+def gemini_video_settings(generation: Generation) -> dict[str, str]:
+    """Left to itself Gemini may search a video and not read it, at a resolution too low for small text."""
+    config = _gemini_line("", generation, [])["request"].get("generation_config", {})
+    resolution = config.get("media_resolution", "MEDIA_RESOLUTION_HIGH")
+    return {"media_processing": "STATIC", "media_resolution": resolution}
+
+
 def _gemini_block(media_type: str, string: str) -> Json:
     if media_type == "text/plain":
         return {"text": string}
@@ -127,6 +142,7 @@ OPENAI = Service(
     file_bytes=200 * _MB,
     file_requests=50_000,
     limits=RequestLimits("OpenAI", bytes=200 * _MB, images=1_500, audio_format="wav"),
+    caching=openai_caching,
 )
 ANTHROPIC = Service(
     _anthropic_line,
@@ -135,6 +151,7 @@ ANTHROPIC = Service(
     file_requests=100_000,
     limits=RequestLimits("Anthropic", bytes=32 * _MB, images=600, audio_format=None),
     rejected_settings=("temperature", "top_p", "top_k"),  # from API version 2026-10-21
+    caching=anthropic_caching,
 )
 GEMINI = Service(
     _gemini_line,

@@ -13,9 +13,12 @@ from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from hayrick import bundled
+from hayrick.export.cache_breakpoints import split_text, takes_openai_breakpoints
 from hayrick.harnesses.cases import Chosen, Several, choose, metric_names, verdict_of
+from hayrick.media.text.render import prompt
 from hayrick.results.inspect_logs import sample_reply
 from hayrick.results.replies import Record
+from hayrick.store.reader import StoredSet
 
 # Each case in flight is in memory several times over, and Inspect's own default climbs to 100.
 CONNECTIONS = 4
@@ -53,10 +56,12 @@ def haystack(
 
 
 def _renderer(chosen: Chosen) -> Solver:
+    stored = StoredSet(chosen.haystack.path)
+
     @solver
     def render() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            content = await to_thread.run_sync(_content, chosen, state.sample_id)
+            content = await to_thread.run_sync(_content, chosen, stored, state.sample_id, str(state.model))
             state.messages = [
                 ChatMessageUser(content=content, source="input") if message.role == "user" else message
                 for message in state.messages
@@ -68,12 +73,24 @@ def _renderer(chosen: Chosen) -> Solver:
     return render()
 
 
-def _content(chosen: Chosen, case_id: str) -> str | list[Any]:
+def _content(chosen: Chosen, stored: StoredSet, case_id: str, model: str) -> str | list[Any]:
+    """What a context's cases share is marked only for models that heed it, as others may put text between parts."""
     case = chosen.haystack.case(case_id)
+    heeds_marks = (
+        model.startswith("anthropic/") or "claude" in model.lower() or takes_openai_breakpoints(model)
+    )
+    is_marked = bool(case.context) and heeds_marks
     if chosen.has_plain_prompt:
-        return case.prompt()
+        if not is_marked:
+            return case.prompt()
+        (record,) = stored.cases([case_id])
+        shared, own = (prompt(stored, half) for half in split_text(stored, record))
+        return [ContentText(text=shared, cache_breakpoint=True), ContentText(text=own)]
     (message,) = case.messages()
-    return [_part(part) for part in message["content"]]
+    parts = [_part(part) for part in message["content"]]
+    if is_marked and isinstance(parts[-2], ContentImage):
+        parts[-3].cache_breakpoint = True  # the last frame's time, since Inspect marks only text
+    return parts
 
 
 def _part(part: dict[str, Any]) -> Any:

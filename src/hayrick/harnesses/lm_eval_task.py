@@ -11,7 +11,7 @@ from lm_eval.api.task import ConfigurableTask
 
 from hayrick.errors import HayrickError, suggest
 from hayrick.harnesses.cases import Chosen, choose, metric_names, verdict_of
-from hayrick.harnesses.lm_eval_window import refuse_cuts, running_model
+from hayrick.harnesses.lm_eval_window import fit_to_window, running_model
 from hayrick.results.replies import Record, Reply
 
 
@@ -51,7 +51,10 @@ class HaystackTask(ConfigurableTask):
     def build_all_requests(self, **options: Any) -> None:
         # The harness caches requests under the task's name, so it would replay another set's prompts.
         super().build_all_requests(**options | {"cache_requests": False})
-        refuse_cuts(running_model(), self.instances)
+        is_chat = bool(options.get("apply_chat_template"))
+        has_contexts = any("context" in case for case in self._chosen.answers.values())
+        # A base model seldom stops by itself, so it keeps the harness's limit where a few words will do.
+        fit_to_window(running_model(), self.instances, needs_room=is_chat or has_contexts)
 
     def process_results(self, doc: Record, results: list[str]) -> dict[str, float]:
         verdict = verdict_of(self._chosen.answers[doc["id"]], Reply("ok", results[0]))

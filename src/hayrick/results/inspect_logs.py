@@ -6,7 +6,7 @@ from pathlib import Path
 from hayrick.bundled import score
 from hayrick.errors import HayrickError, located
 from hayrick.results.refusals import limit_of
-from hayrick.results.replies import Record, Reply, failure, finished, has_reasoning, only, text_of
+from hayrick.results.replies import DROPPED, Record, Reply, failure, finished, has_reasoning, only, text_of
 from hayrick.results.usage import inspect_usage
 
 # These change how requests travel, and not the replies. Headers may hold a key.
@@ -23,14 +23,8 @@ def read_eval(path: Path) -> Record:
             f"{path}: an .eval log needs Inspect to read it: run pip install '.[inspect]' in the clone, "
             "or convert it with `inspect log convert --to json --output-dir FOLDER LOG`"
         ) from None
-    from inspect import signature
-
-    # The transcript repeats every haystack. Older releases cannot leave it out.
-    lean = "exclude_fields" in signature(read_eval_log).parameters
-    try:
-        log = read_eval_log(
-            str(path), **({"exclude_fields": {"messages", "events", "store"}} if lean else {})
-        )
+    try:  # the transcript repeats every haystack
+        log = read_eval_log(str(path), exclude_fields={"messages", "events", "store"})
     except Exception as error:  # Inspect passes on the errors of its zip, zstd and JSON readers
         raise HayrickError(f"{path}: Inspect cannot read this log ({error})") from None
     wanted = {"id", "epoch", "output", "error", "limit", "invalidation", "attachments"}
@@ -102,5 +96,7 @@ def _choice(choice: Record, output: Record, attachments: dict[str, str]) -> Repl
         return Reply("truncated", text) if generated else Reply("too_long")
     if output.get("error"):
         return failure(None, output["error"])
+    if reason == "unknown" and not text.strip():
+        return Reply("error", reason=DROPPED)
     status = {"max_tokens": "truncated", "content_filter": None}.get(reason, "ok")
     return finished(status, reason, text, reasoned=has_reasoning(content))

@@ -33,6 +33,8 @@ class Sizes(NamedTuple):
 
     prompt: int | None = None
     reply: int | None = None
+    least_prompt: int = 0
+    """`prompt` is a high estimate for media, and this is a low one."""
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -68,6 +70,14 @@ _QUOTA = _any_of(
     r"rate.?limit|(tokens?|requests?) per.(sec|min|hour|day|month)|\b[tr]p[md]\b|quota|resource.exhausted",
     r"enqueued token|throttl|too many (concurrent )?requests|please wait|credits|billing",
     r"daily|monthly|this month|queue|overloaded",
+)
+_BUSY = _any_of(
+    r"\bbusy\b|in.?flight|at (full |max\w* )?capacity|temporar|(high|heavy) (demand|load|traffic)|overloaded",
+    r"(try again|retry) (later|shortly|soon|after|in (a|\d))|(concurrent|pending|queued|outstanding) (\w+ )?tokens",
+)
+_MODELS_OWN_WINDOW = _any_of(r"context.?(length|window|size)|model len|prompt is too long")
+_TOKEN_QUOTA = _any_of(  # Gemini's, in its message or its details
+    r"input token count, limit: (\d+)", r"input token count[^\[\]]{0,300}?quotavalue\W+(\d+)"
 )
 _NOT_A_SIZE = _any_of(
     r"(deadline|timeout|time limit|retries|depth) exceeded|exceeded (the )?(deadline|timeout|time limit)",
@@ -110,6 +120,7 @@ _SETTINGS = {
     r"audio.{0,40}duration": "VLLM_MAX_AUDIO_DECODE_DURATION_S",
     r"audio (clip )?filesize": "VLLM_MAX_AUDIO_CLIP_FILESIZE_MB",
     r"audio decode (bytes|exceeded)|mib of pcm": "VLLM_MAX_AUDIO_DECODE_BYTES",
+    r"media request decode bytes|decoded media": "VLLM_MAX_MEDIA_REQUEST_DECODE_BYTES",
     r"encoder cache": "--max-num-batched-tokens or --limit-mm-per-prompt",
     r"may be provided in one": "--limit-mm-per-prompt",
 }
@@ -135,7 +146,9 @@ def limit_of(status: int | None, error: object, sent: Sizes | None = None) -> Li
     """
     text = _plain(error)
     if status == 429 or _QUOTA.search(text):
-        return Limit.ACCOUNT if _can_never_pass(text) else None
+        return Limit.ACCOUNT if _can_never_pass(text, sent or Sizes()) else None
+    if is_busy(status, error):
+        return None
     if status == 413:
         return Limit.WINDOW if _is_over(_WINDOW, text) else Limit.REQUEST
     if status in (401, 402, 408) or _NOT_A_SIZE.search(text):
@@ -154,6 +167,14 @@ def limit_of(status: int | None, error: object, sent: Sizes | None = None) -> Li
     if _is_over(_WINDOW, text):
         return Limit.WINDOW
     return Limit.REQUEST if _is_over(_BYTES, text) or _is_over(_MEDIA, text) else None
+
+
+def is_busy(status: int | None, error: object) -> bool:
+    """Whether the server's load is to blame, even if it speaks of too many tokens."""
+    text = _plain(error)
+    if _SHARED_CACHE.search(text) or _MODELS_OWN_WINDOW.search(text):  # a gateway may pass these on as a 503
+        return False
+    return status in (503, 504, 524, 529) or bool(_BUSY.search(text))
 
 
 def refuses_medium(status: int | None, error: object) -> bool:
@@ -205,8 +226,10 @@ def _is_over(subject: re.Pattern[str], text: str) -> bool:
     return False
 
 
-def _can_never_pass(text: str) -> bool:
+def _can_never_pass(text: str, sent: Sizes) -> bool:
     """Whether one request is more than the whole allowance, so that waiting cannot help."""
+    if quotas := _figures(_TOKEN_QUOTA, text):
+        return sent.least_prompt > min(quotas)
     limit = re.search(r"\blimit(?: is| of)?[ :=]+(\d+)", text)
     requested = re.search(r"\brequested[ :=]+(\d+)", text)
     if limit and requested:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from hayrick.errors import HayrickError
-from hayrick.results.refusals import advice, error_text, limit_of
+from hayrick.results.refusals import Limit, advice, error_text, limit_of
 from hayrick.results.usage import Usage, anthropic_usage, gemini_usage, openai_usage
 
 Record = dict[str, Any]
@@ -15,8 +15,20 @@ ONLY_REASONING = (
 )
 UNKNOWN_STOP = "the reply ended for a reason that Hayrick does not know, and was scored as it stood"
 
+DROPPED = "the reply has no finish reason, so it may have been dropped half way"
+
 REASON_CHARACTERS = 500
 _NAME_CHARACTERS = 100
+
+# An error that comes after a stream has begun has a name, and no status.
+_STATUS_OF_NAME = {
+    "overloaded_error": 529,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "api_error": 500,
+    "server_error": 500,
+    "timeout_error": 504,
+}
 
 
 class Reply(NamedTuple):
@@ -58,11 +70,12 @@ def error_in(body: Record) -> object:
 
 
 def named_status(error: object) -> int | None:
-    """The HTTP status that an error gives as its code."""
+    """The HTTP status that an error gives as its code, or that its name stands for."""
     if isinstance(error, dict):
         for key in ("code", "status", "status_code"):
             if re.fullmatch(r"[45]\d\d", str(error.get(key))):
                 return int(error[key])
+        return _STATUS_OF_NAME.get(str(error.get("code"))) or _STATUS_OF_NAME.get(str(error.get("type")))
     return None
 
 
@@ -95,6 +108,13 @@ def finished(status: str | None, stop: object, text: str, *, reasoned: bool) -> 
     return Reply(status, text, warnings=(ONLY_REASONING,) if only_reasoning else ())
 
 
+def window_filled(text: str, usage: Usage, *, reasoned: bool) -> Reply:
+    """A reply that stopped at the model's window. If nothing was written, the prompt alone had filled it."""
+    if text.strip() or reasoned or (usage.output_tokens or 0) > 1:  # one may be an end token
+        return Reply("truncated", text)
+    return Reply("too_long", reason=Limit.WINDOW.value)
+
+
 def reply_of(body: Record) -> Reply:
     """Read a response body of OpenAI, Anthropic or Gemini."""
     if error := error_in(body):
@@ -105,7 +125,8 @@ def reply_of(body: Record) -> Reply:
     elif body.get("object") == "response":
         usage, reply = openai_usage(body), _openai_response(body)
     elif body.get("type") == "message":
-        usage, reply = anthropic_usage(body.get("usage")), _anthropic_message(body)
+        usage = anthropic_usage(body.get("usage"))
+        reply = _anthropic_message(body, usage)
     elif body.keys() & _GEMINI_KEYS:  # a blocked prompt has no candidates
         usage = gemini_usage(body.get("usageMetadata") or body.get("usage_metadata"))
         reply = only(map(_gemini_candidate, body.get("candidates") or ()), "candidates")
@@ -120,18 +141,19 @@ def reply_of(body: Record) -> Reply:
 # These APIs list their reasons. Any other, such as a filter cutting in, is an error and is not scored.
 _RESPONSE_STOPS = {"completed": "ok", "max_output_tokens": "truncated"}
 _ANTHROPIC_STOPS = dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), "ok") | {
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",  # the input was read; the reply ran out of room
+    "max_tokens": "truncated"
 }
 _GEMINI_STOPS = {"STOP": "ok", "MAX_TOKENS": "truncated"}
 _GEMINI_KEYS = {"candidates", "promptFeedback", "prompt_feedback", "usageMetadata", "usage_metadata"}
 
 # Each server that speaks OpenAI's chat API has words of its own.
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking")
 _BROKEN_OFF = re.compile(
     r"filter|safety|block|prohibit|recitation|refus|guardrail|sensitive|moderat|policy|censor|toxic|spii"
     r"|error|abort|cancel|fail|interrupt|time.?out|insufficient|malformed|pause|incomplete"
 )
-_RAN_OUT = re.compile(r"length|max.*tokens?|limit|context.window")
+_WINDOW_FILLED = re.compile(r"context.?(window|length|size|limit)|model.length")
+_RAN_OUT = re.compile(r"length|max.*tokens?|limit")
 _ENDED = re.compile(r"stop|eos|eot|eog|^end|complete|finish|done|tool|function")
 
 
@@ -140,18 +162,21 @@ def _openai_choice(choice: Record, usage: Usage) -> Reply:
     message = choice.get("message") or {"content": choice.get("text")}
     content = message.get("content")
     text = text_of(content or message.get("refusal"))
-    thoughts = [
-        message.get(key) for key in ("reasoning_content", "reasoning", "reasoning_details", "thinking")
-    ]
-    reasoned = any(thoughts) or has_reasoning(content) or bool(usage.reasoning_tokens)
+    reasoned = (
+        any(map(message.get, REASONING_FIELDS)) or has_reasoning(content) or bool(usage.reasoning_tokens)
+    )
     stop = str(choice.get("finish_reason") or "").lower()
     for said in (stop, str(choice.get("native_finish_reason")).lower()):  # OpenRouter gives both
+        if _WINDOW_FILLED.search(said):
+            return window_filled(text, usage, reasoned=reasoned)
         if _BROKEN_OFF.search(said):
             return finished(None, said, text, reasoned=reasoned)
     if _RAN_OUT.search(stop):
         return finished("truncated", stop, text, reasoned=reasoned)
     if _ENDED.search(stop):
         return finished("ok", stop, text, reasoned=reasoned)
+    if not stop and "finish_reason" in choice:
+        return Reply("error", text, DROPPED)
     if not text.strip():
         return finished(None, stop or None, text, reasoned=reasoned)
     return Reply("ok", text, warnings=(UNKNOWN_STOP,) if stop else ())
@@ -160,11 +185,17 @@ def _openai_choice(choice: Record, usage: Usage) -> Reply:
 def _openai_response(body: Record) -> Reply:
     text = "".join(text_of(item["content"]) for item in body["output"] if item["type"] == "message")
     stop = (body.get("incomplete_details") or {}).get("reason") or body["status"]
+    if stop == "in_progress":
+        return Reply("error", text, DROPPED)
     return finished(_RESPONSE_STOPS.get(stop), stop, text, reasoned=has_reasoning(body["output"]))
 
 
-def _anthropic_message(body: Record) -> Reply:
+def _anthropic_message(body: Record, usage: Usage) -> Reply:
     stop, content = body["stop_reason"], body["content"]
+    if stop is None:
+        return Reply("error", text_of(content), DROPPED)
+    if stop == "model_context_window_exceeded":
+        return window_filled(text_of(content), usage, reasoned=has_reasoning(content))
     return finished(_ANTHROPIC_STOPS.get(stop), stop, text_of(content), reasoned=has_reasoning(content))
 
 

@@ -160,7 +160,8 @@ class VideoMedium(Medium):
             # Gemini 3 and later: ai.google.dev/gemini-api/docs/media-resolution, December 2026.
             "Gemini 3, as images": 1120,
             "Gemini 3, as images, low resolution": 280,
-            "Gemini 3, as video": 70,
+            "Gemini 3, as video": 280,
+            "Gemini 3, as video, low resolution": 70,
             # The rest: each model's configuration and processor in transformers 5.27, December 2026.
             "Qwen2.5-VL, as images": patches,  # patches of 14 pixels, merged 2 x 2
             "Qwen2.5-VL, as video": patches / 2,  # two frames to a patch

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from hayrick._util.registry import Registry
 from hayrick.case import CaseRecord
-from hayrick.export.services import Generation
+from hayrick.export.services import Generation, gemini_video_settings
 from hayrick.media.rendering import Renderer
 
 
@@ -55,6 +55,10 @@ class Endpoint:
     timeout: float = 3600
     api: str = "chat"
 
+    def media_settings(self, modality: str) -> dict[str, str]:
+        """What a run sets for this medium besides the user's settings. It is recorded with them."""
+        return gemini_video_settings(self.generation) if (self.api, modality) == ("gemini", "video") else {}
+
 
 class Backend(Protocol):
     """Threads may share one."""
@@ -77,6 +81,7 @@ APIS = Registry[Callable[[Renderer, Endpoint], Backend]](
     {
         "chat": "hayrick.runner.backends.chat:ChatBackend",
         "completions": "hayrick.runner.backends.completions:CompletionsBackend",
+        "responses": "hayrick.runner.backends.responses:ResponsesBackend",
         "anthropic": "hayrick.runner.backends.anthropic:AnthropicBackend",
         "gemini": "hayrick.runner.backends.gemini:GeminiBackend",
     }

@@ -1,17 +1,20 @@
 """Asking Anthropic's Messages API, through its own client."""
 
 import os
-from dataclasses import replace
-from functools import lru_cache
+import re
+from functools import partial
 
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError
-from hayrick.export.services import ANTHROPIC, Json
+from hayrick.export.cache_breakpoints import marked_parts
+from hayrick.export.request_json import GAP
+from hayrick.export.services import ANTHROPIC
 from hayrick.media.rendering import Renderer
-from hayrick.runner.backends import Endpoint
-from hayrick.runner.backends.client import api_key, host_of, missing_extra, server_url
+from hayrick.runner.backends import Endpoint, streams
+from hayrick.runner.backends.client import api_key, missing_extra, server_address
+from hayrick.runner.backends.server import RequestBody, Server
 from hayrick.runner.backends.service import ServiceBackend
-from hayrick.runner.backends.transport import ClientErrors, Response, client_timeout
+from hayrick.runner.backends.transport import Response
 
 try:
     import anthropic
@@ -19,6 +22,10 @@ except ImportError:
     raise missing_extra("anthropic", "anthropic") from None
 
 _URL = "https://api.anthropic.com"
+_OVER_THE_CAP = re.compile(r"max_tokens: \d+ (?:>|\\u003e) (\d{1,9})")
+_OVER_THE_WINDOW = re.compile(
+    r"(\d{1,9}) \+ \d+ (?:>|\\u003e) (\d{1,9})"
+)  # the prompt, the limit, the window
 
 
 class AnthropicBackend(ServiceBackend):
@@ -26,74 +33,45 @@ class AnthropicBackend(ServiceBackend):
     reply_name = "a message"
 
     def __init__(self, renderer: Renderer, endpoint: Endpoint) -> None:
-        self._settings = ANTHROPIC.line("", endpoint.generation, [])["params"]
-        del self._settings["messages"]
+        generation = endpoint.generation
+        self._request = {"stream": True} | ANTHROPIC.line("", generation, [GAP])["params"]
         for name in ANTHROPIC.rejected_settings:
-            if self._settings.get(name) is not None:
+            if self._request.get(name) is not None:
                 raise HayrickError(f"Anthropic's API rejects {name}: leave it out")
-        limit = self._settings["max_tokens"]
-        if not isinstance(limit, int):
+        self._max_tokens = self._request["max_tokens"]
+        if not isinstance(self._max_tokens, int):
             raise HayrickError("max_tokens in --extra-body must be a whole number")
-        url = server_url(endpoint.base_url or os.environ.get("ANTHROPIC_BASE_URL") or _URL)
-        super().__init__(renderer, endpoint, host_of(url), limit)
-        self._errors = ClientErrors(self._host, endpoint.timeout)
-        self._client = anthropic.Anthropic(
-            api_key=api_key(self.key_variable),
-            base_url=url.removesuffix("/v1"),
-            timeout=client_timeout(endpoint.timeout),
-            max_retries=0,
-        )
-        self._shared_tail = lru_cache(maxsize=None)(self._measure_shared_tail)
+        self._is_users_limit = bool(generation.max_output_tokens) or "max_tokens" in generation.extra_body
+        address = server_address(endpoint.base_url or os.environ.get("ANTHROPIC_BASE_URL") or _URL)
+        super().__init__(renderer, endpoint, address.host, self._max_tokens if self._is_users_limit else None)
+        address = address._replace(url=address.url.removesuffix("/v1"))
+        key = api_key(self.key_variable)
+        self._server = Server(anthropic, anthropic.Anthropic, address, endpoint.timeout, api_key=key)
 
     def close(self) -> None:
-        self._client.close()
+        self._server.close()
 
     def _too_long(self, case: CaseRecord) -> str | None:
         return self._refusal_under(case, ANTHROPIC.limits)
 
     def _post(self, case: CaseRecord) -> Response:
-        try:
-            response = self._client.messages.with_raw_response.create(
-                model=self._settings["model"],
-                max_tokens=self._settings["max_tokens"],
-                messages=[{"role": "user", "content": self._content(case)}],  # type: ignore[typeddict-item, unused-ignore]
-                extra_body=self._settings,
-            ).http_response
-        except anthropic.APIStatusError as error:
-            response = error.response
-        except anthropic.APIConnectionError as error:
-            raise self._errors.explained(error.__cause__ or error) from None
-        self._errors.reached = True
-        return Response(response.status_code, response.headers, response.text)
+        """The default limit on the reply gives way to a model's own cap, and to the room left in its window."""
+        max_tokens = self._max_tokens
+        while True:
+            response = self._send(case, max_tokens)
+            if self._is_users_limit or response.status != 400:
+                return response
+            allowed = 0
+            if cap := _OVER_THE_CAP.search(response.text):
+                allowed = self._max_tokens = int(cap[1])
+            elif sizes := _OVER_THE_WINDOW.search(response.text):
+                allowed = int(sizes[2]) - int(sizes[1])
+            if not 0 < allowed < max_tokens:
+                return response
+            max_tokens = allowed
 
-    def _content(self, case: CaseRecord) -> list[Json]:
-        """A cache breakpoint ends what a context's cases share. Other cases have none, as it costs extra."""
-        if not case.in_scene:
-            return self._blocks(case)
-        if self._is_text:
-            blocks = [block for half in self._split(case) for block in self._blocks(half)]
-        else:
-            blocks = self._blocks(case)
-        blocks[-2]["cache_control"] = {"type": "ephemeral"}
-        return blocks
-
-    def _blocks(self, case: CaseRecord) -> list[Json]:
-        return [ANTHROPIC.block(part.media_type, part.as_string()) for part in self._renderer.parts(case)]
-
-    def _split(self, case: CaseRecord) -> tuple[CaseRecord, CaseRecord]:
-        """The text that every case of the context starts with, and the rest."""
-        assert case.in_scene
-        shared = case.in_scene.context.pieces
-        own = case.pieces[len(shared) :]
-        if size := self._shared_tail(case.in_scene.context.id):
-            start, whole = own[0].span
-            shared += (replace(own[0], size=size),)
-            own = (replace(own[0], start=start + size, size=whole - size), *own[1:])
-        return replace(case, pieces=shared), replace(case, pieces=own)
-
-    def _measure_shared_tail(self, context_id: str) -> int:
-        """The bytes of haystack after the last statement that all have. A longer question leaves room for fewer."""
-        stored = self._renderer.stored
-        cases = stored.cases(line["id"] for line in stored.answers if line.get("context") == context_id)
-        tails = [case.pieces[len(case.in_scene.context.pieces)] for case in cases if case.in_scene]
-        return min(tail.span[1] if tail.kind == "haystack" else 0 for tail in tails)
+    def _send(self, case: CaseRecord, max_tokens: int) -> Response:
+        breakpoint = ANTHROPIC.caching(self._generation.model, case).breakpoint
+        parts = partial(marked_parts, self._renderer.stored, case, breakpoint, self._renderer.parts)
+        body = RequestBody(self._request | {"max_tokens": max_tokens}, ANTHROPIC.block, parts)
+        return self._server.post("/v1/messages", body, streams.message)

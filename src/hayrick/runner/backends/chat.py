@@ -3,8 +3,9 @@
 import re
 
 from hayrick.case import CaseRecord
+from hayrick.export.cache_breakpoints import Breakpoint
 from hayrick.export.request_json import GAP
-from hayrick.export.services import chat_body
+from hayrick.export.services import Json, chat_body
 from hayrick.media.rendering import Renderer, openai_block
 from hayrick.results.refusals import limit_of
 from hayrick.runner.backends import Endpoint
@@ -29,12 +30,13 @@ class ChatBackend(CompatibleBackend):
         self._limit_names = _LIMIT_NAMES[1:2] if is_named or not self._reply_limit else _LIMIT_NAMES
         self._names_refused = 0
 
-    def _post(self, case: CaseRecord) -> Response:
+    def _send(self, case: CaseRecord, defaults: Json, breakpoint: Breakpoint | None) -> Response:
         """Under the first names for the limit that the server takes."""
         while True:
             choice = self._names_refused
             limit = dict.fromkeys(self._limit_names[choice], self._generation.max_output_tokens)
-            response = self._send(case, chat_body(self._generation, [GAP], **limit), openai_block)
+            request = chat_body(self._generation.with_defaults(defaults), [GAP], **limit)
+            response = self._send_body(case, request, openai_block, breakpoint)
             if choice + 1 == len(self._limit_names) or not _refuses_the_names(response):
                 return response
             self._names_refused = max(self._names_refused, choice + 1)

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
-from urllib.parse import quote, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from tenacity import RetryCallState, Retrying, retry_if_result, stop_after_attempt
 
@@ -31,7 +31,19 @@ REAL_KEY_CHARACTERS = 16  # a placeholder such as "none" must not be redacted fr
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
-def server_url(given: str | None) -> str:
+class Address(NamedTuple):
+    url: str
+    """What comes before a route."""
+    query: dict[str, str]
+    """What comes after it, such as Azure's api-version."""
+
+    @property
+    def host(self) -> str:
+        """For messages, so without any password."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+
+def server_address(given: str | None) -> Address:
     """Never the client's default: that would send a set to a paid service unasked."""
     url = (given or os.environ.get("OPENAI_BASE_URL", "")).strip()
     advice = "give --base-url, such as http://localhost:8000/v1, or set OPENAI_BASE_URL"
@@ -46,12 +58,8 @@ def server_url(given: str | None) -> str:
         usable = False
     if not usable:
         raise HayrickError(f"the server's address is not an http or https URL: {advice}")
-    return url.rstrip("/").removesuffix("/chat/completions").removesuffix("/completions")
-
-
-def host_of(url: str) -> str:
-    """For messages, so without any password."""
-    return urlsplit(url).netloc.rpartition("@")[2]
+    path = re.sub(r"(/chat/completions|/completions|/responses)$", "", split.path.rstrip("/"))
+    return Address(split._replace(path=path, query="", fragment="").geturl(), dict(parse_qsl(split.query)))
 
 
 def api_key(*variables: str, default: str = "") -> str:
@@ -125,7 +133,11 @@ class Attempt(NamedTuple):
 
 
 class SharedBackoff:
-    """One pause for all requests, since a server's limits are on them all."""
+    """The one retry policy. A pause holds all requests, since a server's limits are on them all.
+
+    The makers' clients have theirs turned off: OpenAI's does not ask again for a stream that breaks off, or for an
+    error inside a 200, and its waits stop growing at 8 seconds.
+    """
 
     def __init__(self) -> None:
         self._until, self._lock = 0.0, threading.Lock()

@@ -1,54 +1,56 @@
-"""What the chat and completions APIs of an OpenAI-compatible server share."""
+"""What the chat, completions and Responses APIs of an OpenAI-compatible server share."""
 
 import json
-from collections.abc import Callable, Iterator
+import logging
+import re
+from abc import abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
-from urllib.parse import urlencode
 
 from hayrick.case import CaseRecord
-from hayrick.export.lines import json_escaper
-from hayrick.export.request_json import request_chunks
+from hayrick.export.cache_breakpoints import NO_CACHING, Breakpoint, marked_parts, openai_caching
 from hayrick.export.services import Json
 from hayrick.media.rendering import Renderer
-from hayrick.runner.backends import Capacity, Endpoint
-from hayrick.runner.backends.client import server_url
+from hayrick.results.refusals import limit_of
+from hayrick.runner.backends import Capacity, Endpoint, streams
+from hayrick.runner.backends.client import server_address
+from hayrick.runner.backends.server import RequestBody, openai_server
 from hayrick.runner.backends.service import ServiceBackend
-from hayrick.runner.backends.transport import NoResponseError, Response, Server
+from hayrick.runner.backends.transport import NoResponseError, Response
 
-_BLOCK_BYTES = 1 << 18
+log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class _Body:
-    """A request, rendered afresh each time it is read."""
-
-    request: Json
-    block: Callable[[str, str], object]
-    renderer: Renderer
-    case: CaseRecord
-
-    def __iter__(self) -> Iterator[bytes]:
-        buffer = bytearray()
-        for chunk in request_chunks(self.request, self.block, self.renderer.parts(self.case), json_escaper()):
-            buffer += chunk
-            if len(buffer) >= _BLOCK_BYTES:
-                yield bytes(buffer)
-                buffer.clear()
-        yield bytes(buffer)
+# What a request can do without, in the order in which it is given up, and how a server's refusal names it.
+_OPTIONS = {
+    "prompt_cache": re.compile(r"prompt_cache_"),
+    "stream_options": re.compile(r"stream_options|include_usage"),
+    "stream": re.compile(r"\bstream(ing)?\b", re.IGNORECASE),
+}
+_FROM_VLLM = re.compile(r'"(prompt_token_ids|prompt_logprobs|kv_transfer_params|vllm-[^"]*)"')
+_FRAME_ORDER = (
+    "this server seems to be vLLM: start it with --interleave-mm-strings, or a chat template that takes only strings "
+    "gets all the frames before their times"
+)
 
 
 class CompatibleBackend(ServiceBackend):
     key_variable = "OPENAI_API_KEY"
     url_advice = "--base-url, which usually ends in /v1"
     route: ClassVar[str]
+    assemble = staticmethod(streams.completion)
+    takes_breakpoints: ClassVar[bool] = True
+    must_ask_for_usage: ClassVar[bool] = True
 
     def __init__(self, renderer: Renderer, endpoint: Endpoint, reply_limit: int | None) -> None:
-        self._url = server_url(endpoint.base_url)
-        self._server = Server(self._url, endpoint.timeout)
-        self._asked_for_slots = False
-        super().__init__(renderer, endpoint, self._server.host, reply_limit)
+        address = server_address(endpoint.base_url)
+        self._url, self._server = address.url, openai_server(address, endpoint.timeout)
+        self._asked_for_slots = self._named_frame_order = False
+        self._options = set(_OPTIONS)
+        if not endpoint.generation.extra_body.get("stream", True):
+            self._options.remove("stream")
+        super().__init__(renderer, endpoint, address.host, reply_limit)
 
     def close(self) -> None:
         self._server.close()
@@ -56,20 +58,65 @@ class CompatibleBackend(ServiceBackend):
     def _too_long(self, case: CaseRecord) -> str | None:
         return self._renderer.unsendable(case)
 
-    def _send(self, case: CaseRecord, request: Json, block: Callable[[str, str], object]) -> Response:
+    @abstractmethod
+    def _send(self, case: CaseRecord, defaults: Json, breakpoint: Breakpoint | None) -> Response:
+        """Send the case with these further fields, which the user's own override."""
+
+    def _post(self, case: CaseRecord) -> Response:
+        """Without the options that the server refuses. They stay off once a request has passed without them."""
+        options = set(self._options)
+        while True:
+            is_cached = self.takes_breakpoints and "prompt_cache" in options
+            caching = openai_caching(self._generation.model, case) if is_cached else NO_CACHING
+            defaults = {**caching.settings, **self._streaming(options)}
+            response = self._send(case, defaults, caching.breakpoint)
+            sent = [option for option in _OPTIONS if any(name.startswith(option) for name in defaults)]
+            if not (refused := _refused_option(response, sent)):
+                break
+            options.remove(refused)
+        if response.status < 300:
+            self._options = self._options & options
+            self._learn_from(case, response)
+        return response
+
+    def _streaming(self, options: set[str]) -> Json:
+        """A gateway gives up on a long request that stays silent."""
+        if "stream" not in options:
+            return {}
+        asks = self.must_ask_for_usage and "stream_options" in options
+        return {"stream": True} | ({"stream_options": {"include_usage": True}} if asks else {})
+
+    def _send_body(
+        self,
+        case: CaseRecord,
+        request: Json,
+        block: Callable[[str, str], object],
+        breakpoint: Breakpoint | None,
+    ) -> Response:
         """Post the request, with a `block` for each part of the case in place of its gap."""
-        body = _Body(request, block, self._renderer, case)
-        response = self._server.post(self._url + self.route, body, sum(map(len, body)))
+        parts = partial(marked_parts, self._renderer.stored, case, breakpoint, self._renderer.parts)
+        return self._server.post(self.route, RequestBody(request, block, parts), self.assemble)
+
+    def _learn_from(self, case: CaseRecord, response: Response) -> None:
         if case.in_scene and not self._asked_for_slots and '"cache_n"' in response.text:  # llama.cpp's word
             self._asked_for_slots = True
             self._capacity = self._capacity or self._llama_slots()
-        return response
+        is_video = self._renderer.stored.manifest["modality"] == "video"
+        if is_video and not self._named_frame_order and _FROM_VLLM.search(response.text):
+            self._named_frame_order = True
+            log.warning(_FRAME_ORDER)
 
     def _llama_slots(self) -> Capacity | None:
         """By default all slots share one slot's tokens. The server does not say if they do, so that is assumed."""
-        query = urlencode({"model": self._generation.model})
+        url = f"{self._url.removesuffix('/v1')}/props"
         with suppress(NoResponseError, ValueError, LookupError, TypeError, OverflowError, RecursionError):
-            props = json.loads(self._server.get(f"{self._url.removesuffix('/v1')}/props?{query}").text)
+            props = json.loads(self._server.get(url, model=self._generation.model).text)
             slots, tokens = int(props["total_slots"]), int(props["default_generation_settings"]["n_ctx"])
             return Capacity(slots, tokens) if slots > 0 and tokens > 0 else None
         return None
+
+
+def _refused_option(response: Response, sent: list[str]) -> str | None:
+    if response.status not in (400, 422, 501) or limit_of(response.status, response.text):
+        return None
+    return next((option for option in sent if _OPTIONS[option].search(response.text)), None)

@@ -2,8 +2,9 @@
 
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, MediumRefusedError
+from hayrick.export.cache_breakpoints import Breakpoint
 from hayrick.export.request_json import GAP
-from hayrick.export.services import extra_body, given
+from hayrick.export.services import Json, extra_body, given
 from hayrick.media import medium_of
 from hayrick.media.rendering import Renderer
 from hayrick.runner.backends import Endpoint
@@ -16,6 +17,7 @@ DEFAULT_MAX_TOKENS = 256  # servers allow 16, or no end, and a base model seldom
 class CompletionsBackend(CompatibleBackend):
     route = "/completions"
     reply_name = "a completion"
+    takes_breakpoints = False
 
     def __init__(self, renderer: Renderer, endpoint: Endpoint) -> None:
         manifest, generation = renderer.stored.manifest, endpoint.generation
@@ -30,5 +32,7 @@ class CompletionsBackend(CompatibleBackend):
         stated = self._request["max_tokens"]
         super().__init__(renderer, endpoint, stated if isinstance(stated, int) and stated > 0 else None)
 
-    def _post(self, case: CaseRecord) -> Response:
-        return self._send(case, self._request, lambda media_type, text: self._start + text)
+    def _send(self, case: CaseRecord, defaults: Json, breakpoint: Breakpoint | None) -> Response:
+        return self._send_body(
+            case, defaults | self._request, lambda media_type, text: self._start + text, None
+        )

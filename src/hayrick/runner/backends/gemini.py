@@ -14,13 +14,15 @@ from typing import Any
 import httpx2
 
 from hayrick.case import CaseRecord
+from hayrick.errors import HayrickError
 from hayrick.export.files import temporary_file
-from hayrick.export.services import GEMINI
+from hayrick.export.services import GEMINI, Json
 from hayrick.media.rendering import Renderer
 from hayrick.runner.backends import Endpoint, Outcome
-from hayrick.runner.backends.client import api_key, host_of, missing_extra, reason, server_url
+from hayrick.runner.backends.client import api_key, missing_extra, reason, server_address
 from hayrick.runner.backends.service import ServiceBackend
-from hayrick.runner.backends.transport import ClientErrors, NoResponseError, Response, client_timeout
+from hayrick.runner.backends.streams import ReplyText, ended_early
+from hayrick.runner.backends.transport import ClientErrors, NoResponseError, Response, http_client
 
 try:
     from google import genai
@@ -34,6 +36,7 @@ MOST_INLINE_BYTES = 4_000_000  # the service takes more, but they would be sent 
 POLL_SECONDS = 2.0
 _DELETE_SECONDS = 30
 _URL = "https://generativelanguage.googleapis.com"
+_LEAST_TOKENS_FOR_A_FRAME = {"MEDIA_RESOLUTION_HIGH": 256}
 _MEDIA_TYPES = {".mp4": "video/mp4", ".flac": "audio/flac"}
 
 
@@ -47,15 +50,25 @@ class GeminiBackend(ServiceBackend):
         self._settings = GEMINI.line("", endpoint.generation, [])["request"]
         del self._settings["model"], self._settings["contents"]
         limit = self._settings.get("generation_config", {}).get("max_output_tokens")
-        url = server_url(endpoint.base_url or os.environ.get("GOOGLE_GEMINI_BASE_URL") or _URL)
-        super().__init__(renderer, endpoint, host_of(url), limit if isinstance(limit, int) else None)
+        self._video = endpoint.media_settings(renderer.stored.manifest["modality"])
+        if self._video:
+            self._settings.setdefault("generation_config", {})["media_resolution"] = self._video[
+                "media_resolution"
+            ]
+        address = server_address(endpoint.base_url or os.environ.get("GOOGLE_GEMINI_BASE_URL") or _URL)
+        if address.query:
+            raise HayrickError(
+                "Gemini's client takes no query in an address: leave out the ? and what follows"
+            )
+        url = address.url
+        super().__init__(renderer, endpoint, address.host, limit if isinstance(limit, int) else None)
         self._errors, self._timeout = ClientErrors(self._host, endpoint.timeout), endpoint.timeout
         key = api_key(self.key_variable, "GOOGLE_API_KEY")
-        self._http = httpx2.Client(limits=httpx2.Limits(max_connections=None), follow_redirects=True)
+        self._http = http_client(endpoint.timeout)
         options = types.HttpOptions(
             base_url=url.removesuffix("/v1beta").removesuffix("/v1"),
             api_version="v1beta" if url.endswith("/v1beta") else None,
-            timeout=round(1000 * client_timeout(endpoint.timeout)),
+            timeout=round(1000 * (self._http.timeout.read or 0)),
             httpx_client=self._http,
         )
         self._client = genai.Client(vertexai=False, api_key=key, http_options=options)
@@ -84,27 +97,69 @@ class GeminiBackend(ServiceBackend):
     def _too_long(self, case: CaseRecord) -> str | None:
         return self._refusal_under(case, GEMINI.limits) if self._is_text else None
 
+    def _least_tokens(self, case: CaseRecord) -> int:
+        rate = _LEAST_TOKENS_FOR_A_FRAME.get(str(self._video.get("media_resolution")))
+        return case.length * rate if rate else super()._least_tokens(case)
+
     def _post(self, case: CaseRecord) -> Response:
-        config = types.GenerateContentConfig(
-            http_options=types.HttpOptions(extra_body=self._settings),
-            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-            should_return_http_response=True,
-        )
         try:
-            contents = types.Content(role="user", parts=self._parts(case))
-            response = self._client.models.generate_content(
-                model=self._generation.model, contents=contents, config=config
-            ).sdk_http_response
+            body = self._whole_reply(types.Content(role="user", parts=self._parts(case)))
         except errors.APIError as error:
             self._errors.reached = True
             headers = {**_retry_delay(error.details), **getattr(error.response, "headers", {})}
-            return Response(error.code, headers, json.dumps(error.details))
+            return Response(error.code or 500, headers, json.dumps(error.details))
         except httpx2.RequestError as error:
             raise self._errors.explained(error) from None
-        except ValueError as error:  # the client found fault with the request, or with a reply about a file
+        except errors.UnknownApiResponseError as error:  # as when a stream ends inside an event
+            raise NoResponseError(reason(str(error)), retryable=True) from None
+        except (ValueError, TypeError) as error:  # the client found fault with the request, or with a reply
             raise NoResponseError(reason(f"{type(error).__name__}: {error}"), retryable=False) from None
         self._errors.reached = True
-        return Response(200, {}, (response and response.body) or "")
+        return Response(200, {}, json.dumps(body))
+
+    def _whole_reply(self, contents: types.Content) -> Json:
+        """Follows continuations. The client could, but it would count the prompt once for each request."""
+        text, deadline = ReplyText(), time.monotonic() + self._timeout
+        body, token = self._stream(contents, None, text)
+        while token:
+            if time.monotonic() > deadline:
+                raise self._errors.timed_out()
+            later, token = self._stream(contents, token, text)
+            usage = body["usage_metadata"]
+            for name in ("candidates_token_count", "thoughts_token_count"):
+                if name in later["usage_metadata"]:
+                    usage[name] = usage.get(name, 0) + later["usage_metadata"][name]
+            body = later | {"usage_metadata": usage}
+        return body
+
+    def _stream(
+        self, contents: types.Content, token: bytes | None, text: ReplyText
+    ) -> tuple[Json, bytes | None]:
+        """Makes one request. Gives the reply so far, and the token to go on with if it is unfinished."""
+        config = types.GenerateContentConfig(
+            http_options=types.HttpOptions(extra_body=self._settings),
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+            automatic_continuation=False,
+            continuation_token=token,
+        )
+        body: Json = {"usage_metadata": {}}
+        stop = following = None
+        for chunk in self._client.models.generate_content_stream(
+            model=self._generation.model, contents=contents, config=config
+        ):
+            body |= chunk.model_dump(
+                mode="json", include={"usage_metadata", "prompt_feedback"}, exclude_none=True
+            )
+            for candidate in (chunk.candidates or [])[:1]:
+                stop, following = candidate.finish_reason or stop, candidate.continuation_token or following
+                for part in (candidate.content and candidate.content.parts) or ():
+                    text.add(part.text, is_reasoning=bool(part.thought))
+        if not body.get("prompt_feedback", {}).get("block_reason"):
+            if stop is None:
+                raise ended_early()
+            parts = [{"text": text.spoken}, *([{"thought": True}] if text.has_reasoning else [])]
+            body["candidates"] = [{"finish_reason": stop, "content": {"parts": parts}}]
+        return body, following if stop == types.FinishReason.CONTINUATION and following != token else None
 
     def _parts(self, case: CaseRecord) -> list[types.Part]:
         if self._is_text:
@@ -124,8 +179,10 @@ class GeminiBackend(ServiceBackend):
         else:
             part = types.Part.from_uri(file_uri=self._upload(owner, path, media_type), mime_type=media_type)
         # Left to itself the service takes one frame a second, and might skip the needle's.
-        if fps := self._renderer.stored.manifest["recipe"].get("fps"):
-            part.video_metadata = types.VideoMetadata(fps=float(Fraction(fps)))
+        if self._video:
+            fps = Fraction(self._renderer.stored.manifest["recipe"]["fps"])
+            part.video_metadata = types.VideoMetadata(fps=float(fps))
+            part.media_processing = types.MediaProcessing(self._video["media_processing"])
         return part
 
     def _upload(self, owner: str, path: Path, media_type: str) -> str:

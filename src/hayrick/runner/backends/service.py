@@ -14,8 +14,8 @@ from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, MediumRefusedError
 from hayrick.media import medium_of
 from hayrick.media.rendering import Renderer, RequestLimits
-from hayrick.results.refusals import Limit, Sizes, advice, limit_of, refuses_medium
-from hayrick.results.replies import error_in, named_status, reply_of
+from hayrick.results.refusals import Limit, Sizes, advice, is_busy, limit_of, refuses_medium
+from hayrick.results.replies import DROPPED, Reply, error_in, named_status, reply_of
 from hayrick.runner.backends import Capacity, Endpoint, Outcome
 from hayrick.runner.backends.client import (
     REAL_KEY_CHARACTERS,
@@ -28,6 +28,7 @@ from hayrick.runner.backends.client import (
 )
 from hayrick.runner.backends.transport import NoResponseError, Response
 from hayrick.runner.tokens import highest_rate
+from hayrick.store.manifest import answer_line
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,11 @@ _WRONG_KEY = re.compile(r"invalid.api.key|api.key.not.valid|valid api key|incorr
 _WRONG_MODEL = re.compile(
     r"model_not_found|(unknown|invalid|no such) model|not a valid model|server is pinned to"
     r"|\bmodel\b\W{1,8}\S{0,200}\W{0,8}(was |is )?(not found|does not exist)",
+    re.IGNORECASE,
+)
+_NEEDS_RESPONSES_API = re.compile(
+    r"v1\W+responses|\bresponses (api|endpoint)|chatcompletion operation does not work"
+    r"|not (supported|accessible) (in|via|on) the \W?(v1)?\W+chat\W+completions",
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low")
@@ -54,7 +60,8 @@ class ServiceBackend(ABC):
         self._host, self._reply_limit = host, reply_limit
         self._is_text = medium_of(renderer.stored.manifest).has_plain_prompt
         self._backoff, self._turns = SharedBackoff(), Turns()
-        self._admitted = False
+        self._api, self._admitted = endpoint.api, False
+        self._states_finish_reasons: bool | None = None
         self._capacity: Capacity | None = None
 
     @abstractmethod
@@ -67,6 +74,12 @@ class ServiceBackend(ABC):
     def _too_long(self, case: CaseRecord) -> str | None:
         """Why the case is too long, where that is certain without sending it."""
         return None
+
+    def _least_tokens(self, case: CaseRecord) -> int:
+        """A low estimate of the prompt."""
+        manifest = self._renderer.stored.manifest
+        rates = medium_of(manifest).token_rates(manifest["recipe"])
+        return math.floor(case.length * min(rates.values(), default=1))
 
     def ask(self, case: CaseRecord) -> Outcome:
         if why := self._too_long(case):
@@ -103,14 +116,27 @@ class ServiceBackend(ABC):
         if error:
             return self._failure(case, named_status(error) or 200, json.dumps(error), alone)
         self._admitted = True
+        reply = self._accept_if_whole(case, reply)
         outcome = Outcome(
             reply.status, warnings=reply.warnings, provider=reply.provider, **reply.usage._asdict()
         )
         if reply.status not in score.SCORED:
-            return replace(outcome, reason=reason(f"{reply.reason}: {text}"))
+            return replace(outcome, reason=reason(f"{reply.reason}: {text}"), outage=reply.reason == DROPPED)
         if self._reply_limit and (reply.usage.output_tokens or 0) > self._reply_limit + 1:  # an end token
             outcome = replace(outcome, warnings=(*outcome.warnings, LIMIT_IGNORED))
         return replace(outcome, output=redact(reply.output, REAL_KEY_CHARACTERS))
+
+    def _accept_if_whole(self, case: CaseRecord, reply: Reply) -> Reply:
+        """A reply with no finish reason was dropped, unless this server gives none even with a right answer."""
+        if reply.reason != DROPPED:
+            self._states_finish_reasons = True
+            return reply
+        if self._states_finish_reasons is None:
+            line = answer_line(case, self._renderer.stored.manifest)
+            if score.judge(line, {"status": "ok", "output": reply.output})["score"] == 1:
+                self._states_finish_reasons = False
+        is_whole = self._states_finish_reasons is False and reply.output.strip()
+        return reply._replace(status="ok", reason=None) if is_whole else reply
 
     def _failure(self, case: CaseRecord, status: int, text: str, alone: bool) -> Outcome:
         why = reason(f"HTTP {status}: {text}")
@@ -119,10 +145,10 @@ class ServiceBackend(ABC):
         if not self._is_text and not self._admitted and refuses_medium(status, text):
             raise MediumRefusedError(f"{self._generation.model!r} takes no {manifest['modality']} ({why})")
         prompt_tokens = math.ceil(case.length * highest_rate(manifest))
-        limit = limit_of(status, text, Sizes(prompt_tokens, self._reply_limit))
+        limit = limit_of(status, text, Sizes(prompt_tokens, self._reply_limit, self._least_tokens(case)))
         if limit is None:
             self._stop_if_all_would_fail(status, text, why)
-            return Outcome("error", reason=why, outage=is_outage(status))
+            return Outcome("error", reason=why, outage=is_outage(status) or is_busy(status, text))
         if limit is Limit.REPLY:
             raise HayrickError(f"{limit.value}, and use another --out if this one holds replies ({why})")
         if limit is Limit.SHARED_CACHE and self._turns.one_at_a_time():
@@ -142,6 +168,10 @@ class ServiceBackend(ABC):
         # Once the key has worked, a 403 is about one case, such as a filter on its content.
         if status == 401 or (status == 403 and not self._admitted) or _WRONG_KEY.search(why):
             raise HayrickError(f"{self._host} refused the key: check {self.key_variable} ({why})")
+        if self._api in ("chat", "completions") and status < 500 and _NEEDS_RESPONSES_API.search(why):
+            raise HayrickError(
+                f"{self._generation.model!r} needs the Responses API: add --api responses ({why})"
+            )
         if status in (404, 405) or _WRONG_MODEL.search(why):
             raise HayrickError(
                 f"{self._host} does not serve {self._generation.model!r} there: check --model, "

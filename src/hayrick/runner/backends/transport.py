@@ -1,26 +1,25 @@
-"""One HTTP request to a model's server, bounded in time and in memory whatever the server does."""
+"""The HTTP client under the makers' clients, which bounds a response in time and size, and what its errors mean."""
 
-import socket
-import threading
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from typing import Any, NamedTuple, Self
+import time
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import httpx2
 
 from hayrick._util.strings import format_bytes
 from hayrick.errors import HayrickError
-from hayrick.runner.backends.client import api_key, host_of, missing_extra, reason
+from hayrick.runner.backends.client import reason
 
 MOST_REPLY_BYTES = 8_000_000  # many times the longest reply that a model writes
-_CONNECT_SECONDS = 30
-_LONGEST_TIMEOUT_SECONDS = 10**9  # sockets and timers overflow not far above
+CONNECT_SECONDS = 30
+_LONGEST_TIMEOUT_SECONDS = 10**9  # sockets overflow not far above
 
 
 class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     text: str
+    """Of a stream, the body that the server would have sent whole."""
 
 
 class NoResponseError(Exception):
@@ -29,8 +28,8 @@ class NoResponseError(Exception):
         self.retryable = retryable
 
 
-def client_timeout(seconds: float) -> float:
-    return min(seconds, _LONGEST_TIMEOUT_SECONDS)
+def too_large(most_bytes: int) -> NoResponseError:
+    return NoResponseError(f"the reply is too large: over {format_bytes(most_bytes)}", retryable=False)
 
 
 class ClientErrors:
@@ -54,104 +53,40 @@ class ClientErrors:
         return NoResponseError(f"no whole reply within --timeout ({self._timeout:g} s)", retryable=False)
 
 
-class Server:
-    """Threads may share one. The OpenAI client is not used to send, as it reads an error's body without bounds."""
+def http_client(seconds: float) -> httpx2.Client:
+    """A client's own timeout starts anew with each byte, so a gateway's keep-alives would hold a run for ever."""
+    seconds = min(seconds, _LONGEST_TIMEOUT_SECONDS)
 
-    def __init__(self, url: str, timeout: float) -> None:
-        self.host = host_of(url)
-        self._timeout = client_timeout(timeout)
-        self._errors = ClientErrors(self.host, self._timeout)
-        self._client = httpx2.Client(
-            headers=_account_headers(url),
-            timeout=httpx2.Timeout(None, connect=min(timeout, _CONNECT_SECONDS)),
-            # A connection for each request, so that its deadline knows which one to end.
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
-            follow_redirects=True,
+    def start_clock(request: httpx2.Request) -> None:
+        request.extensions = {"deadline": time.monotonic() + seconds, **request.extensions}
+
+    def bound(response: httpx2.Response) -> None:
+        assert isinstance(response.stream, httpx2.SyncByteStream)
+        response.stream = _BoundedBody(
+            response.stream, response.request.extensions["deadline"], response.is_error
         )
 
+    return httpx2.Client(
+        timeout=httpx2.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS)),
+        limits=httpx2.Limits(max_connections=None),
+        follow_redirects=True,
+        event_hooks={"request": [start_clock], "response": [bound]},
+    )
+
+
+class _BoundedBody(httpx2.SyncByteStream):
+    def __init__(self, body: httpx2.SyncByteStream, deadline: float, is_error: bool) -> None:
+        self._body, self._deadline, self._is_error = body, deadline, is_error
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = 0
+        for chunk in self._body:
+            if time.monotonic() > self._deadline:
+                raise httpx2.ReadTimeout("past the deadline")
+            yield chunk
+            size += len(chunk)
+            if self._is_error and size > MOST_REPLY_BYTES:
+                return  # it may be quoting the request, and its start says what was wrong
+
     def close(self) -> None:
-        self._client.close()
-
-    def post(
-        self, url: str, body: Iterable[bytes], size: int, most_bytes: int = MOST_REPLY_BYTES
-    ) -> Response:
-        """Send `size` bytes of JSON. The size is stated because some servers take no chunked request."""
-        headers = {"Content-Type": "application/json", "Content-Length": str(size)}
-        return self._request("POST", url, self._timeout, most_bytes, content=body, headers=headers)
-
-    def get(self, url: str) -> Response:
-        """For what a server can say at once."""
-        return self._request("GET", url, min(self._timeout, _CONNECT_SECONDS), MOST_REPLY_BYTES)
-
-    def _request(self, method: str, url: str, seconds: float, most_bytes: int, **request: Any) -> Response:
-        with _Deadline(seconds) as deadline:
-            try:
-                with self._client.stream(
-                    method, url, extensions={"trace": deadline.watch}, **request
-                ) as response:
-                    self._errors.reached = True
-                    text = _read(response, most_bytes)
-                if not deadline.passed:
-                    return Response(response.status_code, response.headers, text)
-            except httpx2.RequestError as error:
-                if not deadline.passed:
-                    raise self._errors.explained(error) from None
-        raise self._errors.timed_out()
-
-
-def _read(response: httpx2.Response, most_bytes: int) -> str:
-    data = bytearray()
-    for chunk in response.iter_bytes():
-        data += chunk
-        if len(data) > most_bytes:
-            if response.is_error:  # it may be quoting the request, and its start says what was wrong
-                break
-            raise NoResponseError(f"the reply is too large: over {format_bytes(most_bytes)}", retryable=False)
-    return data.decode(errors="replace")
-
-
-class _Deadline:
-    """Ends a request's connections when its time is up. The client's own timeouts start anew with each byte."""
-
-    def __init__(self, seconds: float) -> None:
-        self.passed = False
-        self._sockets: list[socket.socket] = []
-        self._lock = threading.Lock()
-        self._timer = threading.Timer(seconds, self._end)
-        self._timer.daemon = True
-
-    def __enter__(self) -> Self:
-        self._timer.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._timer.cancel()
-        with self._lock:
-            for connection in self._sockets:
-                connection.close()
-
-    def watch(self, event: str, details: dict[str, Any]) -> None:
-        if event.endswith("connect_tcp.complete"):
-            with self._lock:  # a copy, since TLS takes the socket over
-                self._sockets.append(details["return_value"].get_extra_info("socket").dup())
-            if self.passed:
-                self._end()
-
-    def _end(self) -> None:
-        with self._lock:
-            self.passed = True
-            for connection in self._sockets:
-                with suppress(OSError):
-                    connection.shutdown(socket.SHUT_RDWR)
-
-
-def _account_headers(url: str) -> dict[str, str]:
-    """The key, and what the official client takes from the environment, such as the organisation and project."""
-    try:
-        import openai
-    except ImportError:
-        raise missing_extra("openai", "run") from None
-    key = api_key("OPENAI_API_KEY", default="no-key")
-    with openai.OpenAI(base_url=url, api_key=key) as client:
-        headers = {**client.auth_headers, **client.default_headers}
-    return {name: value for name, value in headers.items() if isinstance(value, str)}
+        self._body.close()

@@ -9,8 +9,9 @@ from typing import Any
 from hayrick.errors import HayrickError
 from hayrick.results.prompt_logprobs import prompt_losses
 from hayrick.runner.backends import Outcome, Tokens
-from hayrick.runner.backends.client import Attempt, SharedBackoff, is_outage, reason, server_url
-from hayrick.runner.backends.transport import MOST_REPLY_BYTES, NoResponseError, Server
+from hayrick.runner.backends.client import Attempt, SharedBackoff, is_outage, reason, server_address
+from hayrick.runner.backends.server import openai_server
+from hayrick.runner.backends.transport import MOST_REPLY_BYTES, NoResponseError
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +22,9 @@ class ServedModel:
     """The server tokenises, and is sent back token ids: so the cut and each entry's own token are known."""
 
     def __init__(self, name: str, base_url: str, *, window: int | None = None, timeout: float = 3600) -> None:
-        self._name, self._base = name, server_url(base_url)
-        self._server, self._backoff = Server(self._base, timeout), SharedBackoff()
+        address = server_address(base_url)
+        self._name, self._base = name, address.url
+        self._server, self._backoff = openai_server(address, timeout), SharedBackoff()
         self._tokenize = self._base.removesuffix("/v1") + "/tokenize"
         with self._explained("/tokenize"):
             # The server will not read a prompt without writing a token, which needs room too.
@@ -58,7 +60,7 @@ class ServedModel:
 
     def _attempt(self, url: str, data: bytes, most_bytes: int) -> Attempt:
         try:
-            status, headers, text = self._server.post(url, [data], len(data), most_bytes)
+            status, headers, text = self._server.post(url, [data], most_bytes=most_bytes)
         except NoResponseError as error:
             return Attempt(Outcome("error", reason=f"failed: {error}"), {} if error.retryable else None)
         if status < 300:

@@ -1,0 +1,47 @@
+"""Asking OpenAI's Responses API, which is the only one that some models have."""
+
+from hayrick.case import CaseRecord
+from hayrick.errors import HayrickError, MediumRefusedError
+from hayrick.export.cache_breakpoints import Breakpoint
+from hayrick.export.request_json import GAP
+from hayrick.export.services import Json, extra_body, given
+from hayrick.media.rendering import TEXT, Renderer
+from hayrick.runner.backends import Endpoint, streams
+from hayrick.runner.backends.compatible import CompatibleBackend
+from hayrick.runner.backends.transport import Response
+
+
+class ResponsesBackend(CompatibleBackend):
+    route = "/responses"
+    reply_name = "a response"
+    assemble = staticmethod(streams.response)
+    must_ask_for_usage = False
+
+    def __init__(self, renderer: Renderer, endpoint: Endpoint) -> None:
+        generation = endpoint.generation
+        if renderer.stored.manifest["modality"] == "audio":
+            raise MediumRefusedError("--api responses takes no audio")
+        if "input" in generation.extra_body:
+            raise HayrickError("--extra-body may not set 'input', which Hayrick writes: take it out")
+        if generation.extra_body.get("truncation") == "auto":
+            raise HayrickError("truncation in --extra-body would let the service cut prompts: take it out")
+        settings = given(
+            model=generation.model,
+            max_output_tokens=generation.max_output_tokens,
+            temperature=generation.temperature,
+            store=False,  # by default the service keeps each prompt
+        )
+        system = [{"role": "system", "content": generation.system}] if generation.system else []
+        messages = [*system, {"role": "user", "content": [GAP]}]
+        self._request = {**settings, **extra_body(generation), "input": messages}
+        limit = self._request.get("max_output_tokens")
+        super().__init__(renderer, endpoint, limit if isinstance(limit, int) else None)
+
+    def _send(self, case: CaseRecord, defaults: Json, breakpoint: Breakpoint | None) -> Response:
+        return self._send_body(case, defaults | self._request, _block, breakpoint)
+
+
+def _block(media_type: str, string: str) -> Json:
+    if media_type == TEXT:
+        return {"type": "input_text", "text": string}
+    return {"type": "input_image", "detail": "auto", "image_url": f"data:{media_type};base64,{string}"}

@@ -1,0 +1,126 @@
+"""Putting a streamed reply together, as the body that its API would have sent whole."""
+
+import io
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from httpx2 import ServerSentEvent
+
+from hayrick.export.services import Json
+from hayrick.results.replies import REASONING_FIELDS, error_in, has_reasoning, named_status, text_of
+from hayrick.runner.backends.transport import MOST_REPLY_BYTES, NoResponseError, too_large
+
+Assemble = Callable[[Iterable[ServerSentEvent]], Json]
+
+_DONE = "[DONE]"
+
+
+class ReplyText:
+    """What has been said so far. Reasoning is not scored, so it is only noted."""
+
+    def __init__(self) -> None:
+        self._spoken, self.has_reasoning = io.StringIO(), False
+
+    def add(self, text: str | None, *, is_reasoning: bool = False) -> None:
+        if is_reasoning:
+            self.has_reasoning = True
+        elif text:
+            self._spoken.write(text)
+            if self._spoken.tell() > MOST_REPLY_BYTES:
+                raise too_large(MOST_REPLY_BYTES)
+
+    @property
+    def spoken(self) -> str:
+        return self._spoken.getvalue()
+
+
+def completion(events: Iterable[ServerSentEvent]) -> Json:
+    """Of OpenAI's chat or completions API."""
+    body: Json = {}
+    choice: Json = {"finish_reason": None}
+    text, is_done = ReplyText(), False
+    for event in events:
+        if is_done := event.data.strip() == _DONE:
+            break
+        chunk = json.loads(event.data)
+        if error := error_in(chunk) or (event.event == "error" and chunk):
+            return _failure(error)
+        for piece in chunk.pop("choices", None) or ():
+            delta = piece.pop("delta", None) or {"content": piece.pop("text", None)}
+            text.add(text_of(delta.get("content") or delta.get("refusal")))
+            text.has_reasoning |= has_reasoning(delta.get("content")) or any(map(delta.get, REASONING_FIELDS))
+            _update(choice, piece)
+        _update(body, chunk)
+    if not is_done and not choice["finish_reason"]:
+        raise ended_early()
+    choice.setdefault("message", {"content": text.spoken, "reasoning": text.has_reasoning})
+    return {"choices": [choice], **body}
+
+
+def response(events: Iterable[ServerSentEvent]) -> Json:
+    """Of OpenAI's Responses API, whose last event holds the whole reply."""
+    items = []
+    for event in events:
+        if event.data.strip() == _DONE:
+            break
+        chunk = json.loads(event.data)
+        kind = chunk.get("type", event.event)
+        if error := error_in(chunk) or (kind == "error" and chunk):
+            return _failure(error)
+        if kind == "response.output_item.done":
+            items.append(chunk["item"])
+        elif kind in ("response.completed", "response.incomplete", "response.failed"):
+            whole = chunk["response"]
+            return {
+                "object": "response",
+                **whole,
+                "output": whole.get("output") or items,
+            }  # a gateway may omit it
+    raise ended_early()
+
+
+def message(events: Iterable[ServerSentEvent]) -> Json:
+    """Of Anthropic's Messages API."""
+    body: Json = {"type": "message", "stop_reason": None}
+    usage: Json = {}
+    text = ReplyText()
+    for event in events:
+        chunk = json.loads(event.data)
+        kind = chunk.get("type", event.event)
+        if error := error_in(chunk):
+            return _failure(error)
+        if kind == "message_start":
+            _update(usage, chunk["message"].get("usage") or {})
+        elif kind == "content_block_start":
+            text.add(chunk["content_block"].get("text"), is_reasoning=has_reasoning([chunk["content_block"]]))
+        elif kind == "content_block_delta":
+            text.add(chunk["delta"].get("text"))
+        elif kind == "message_delta":
+            _update(body, chunk["delta"])
+            _update(usage, chunk.get("usage") or {})
+        elif kind == "message_stop":
+            break
+    if not body["stop_reason"]:
+        raise ended_early()
+    thinking = [{"type": "thinking"}] if text.has_reasoning else []
+    return body | {"content": [*thinking, {"type": "text", "text": text.spoken}], "usage": usage}
+
+
+def _update(kept: Json, later: Json) -> None:
+    """A later null does not undo what was stated."""
+    kept |= {key: value for key, value in later.items() if value or kept.get(key) is None}
+
+
+def _failure(error: Any) -> Json:
+    """The server had taken the request, so an error is its own unless it names a status or blames the request."""
+    details = error if isinstance(error, dict) else {"message": error}
+    is_explained = named_status(details) or re.search(
+        "invalid|filter|policy", f"{details.get('type')} {details.get('code')}"
+    )
+    return {"error": details if is_explained else details | {"status_code": 500}}
+
+
+def ended_early() -> NoResponseError:
+    return NoResponseError("the stream ended before the reply did", retryable=True)
