@@ -1,7 +1,14 @@
 """What every stand-in server shares: a free port on loopback, a thread, and replies in JSON."""
 
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def event_stream(*events):
+    """The bytes of server-sent events. A string is sent as it is, and anything else as JSON."""
+    lines = (event if isinstance(event, str) else json.dumps(event, ensure_ascii=False) for event in events)
+    return "".join(f"data: {line}\n\n" for line in lines).encode()
 
 
 class LoopbackServer(ThreadingHTTPServer):

@@ -2,6 +2,7 @@ import json
 import math
 
 import pytest
+from helpers import ROOT
 
 import hayrick
 
@@ -15,7 +16,7 @@ def run(tmp_path, monkeypatch):
     import inspect_ai
     from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
-    def evaluate(folder, answer, task_args=None, **options):
+    def evaluate(folder, answer, task_args=None, model="model", **options):
         calls = iter(range(1000))
 
         def respond(messages, *_):
@@ -27,7 +28,7 @@ def run(tmp_path, monkeypatch):
         (log,) = inspect_ai.eval(
             "hayrick/haystack",
             task_args={"set": str(folder), **(task_args or {})},
-            model=get_model("mockllm/model", custom_outputs=respond, memoize=False),
+            model=get_model(f"mockllm/{model}", custom_outputs=respond, memoize=False),
             log_dir=str(tmp_path / "logs"),
             display="none",
             max_samples=1,
@@ -141,3 +142,19 @@ def test_scenes_get_their_headline(scenes, run):
     assert metrics["walk_score"] == 1 == pytest.approx(metrics["headline_2K"]) and math.isnan(
         metrics["headline_4K"]
     )
+
+
+@pytest.mark.parametrize("medium", ["text", "video"])
+@pytest.mark.parametrize(("model", "marks"), [("claude-opus-5", 1), ("gpt-5.6", 1), ("llama", 0)])
+def test_what_a_context_shares_is_marked_for_models_that_heed_it(run, medium, model, marks):
+    folder, received = ROOT / f"tests/fixtures/format-2/{medium}-1.0.0", []
+    case = next(case for case in hayrick.open(folder).cases() if case.context)
+    run(
+        folder,
+        lambda _, messages: received.append(messages[0].content) or ("?", "stop"),
+        {"ids": case.id},
+        model,
+    )
+    (content,) = received
+    assert "".join(sent(content)) == (case.prompt() if medium == "text" else "".join(wanted(case)))
+    assert sum(bool(getattr(part, "cache_breakpoint", False)) for part in content[-3:-1]) == marks

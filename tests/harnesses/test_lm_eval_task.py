@@ -84,7 +84,7 @@ def test_the_command_sends_prompts_whole_and_agrees_with_score_py(
     assert max(case.length for case in cases) > 2048
     messages = [[{"role": "user", "content": case.prompt()}] for case in cases]
     assert sorted((body["messages"] for body in server.bodies), key=str) == sorted(messages, key=str)
-    assert not any(body["stop"] for body in server.bodies)
+    assert not any(body["stop"] or body["max_tokens"] for body in server.bodies)
     expected = score_py(mixed_set.path, [{"id": key, "output": text} for key, text in outputs.items()])
     assert 0 < expected["strict_recall"] < expected["recall"] < 1
     (results,) = (tmp_path / "logs").rglob("results_*.json")
@@ -166,3 +166,14 @@ def test_scenes_are_scored_by_task(scenes, evaluate):
 
     results = evaluate(KnowsWalks(), {"set": str(scenes)})
     assert (results["walk_score,none"], results["tally_score,none"], results["scored,none"]) == (1, 0, 48)
+
+
+def test_replies_about_scenes_get_the_room_that_the_window_leaves(scenes, server, api_model, evaluate):
+    options = {"set": str(scenes), "ids": next(hayrick.open(scenes).cases(lengths="2K")).id}
+    evaluate(api_model(max_length=100_000), options)
+    evaluate(api_model(tokenized_requests=False), options)
+    evaluate(api_model(max_length=5001), options)
+    evaluate(api_model(max_length=5001), options, gen_kwargs={"max_gen_toks": 9})
+    evaluate(api_model(max_length=5001, max_gen_toks=8), options)
+    assert [body["max_tokens"] for body in server.bodies] == [16_384, 16_384, 3000, 9, 8]
+    assert len(server.bodies[2]["prompt"][0]) == 2000

@@ -53,7 +53,10 @@ def system(tmp_path):
 
 def test_a_base_model_gets_the_plain_prompt_and_its_file_is_kept_apart(ask, recorder, prompt, out):
     assert ask("--api", "completions").status == 0
-    assert recorder.requests == [("/v1/completions", {"model": "m", "max_tokens": 256, "prompt": prompt})]
+    streamed = {"stream": True, "stream_options": {"include_usage": True}}
+    assert recorder.requests == [
+        ("/v1/completions", {"model": "m", "max_tokens": 256, "prompt": prompt} | streamed)
+    ]
     (row,) = read_jsonl(out)
     assert (row["output"], row["status"], row["settings"]["api"]) == (" 12", "truncated", "completions")
     assert "was made with api 'completions', not 'chat'" in ask().err

@@ -44,7 +44,8 @@ def test_generation_flags_mean_what_they_do_in_a_batch_and_are_recorded(
     run(*flags)
     cli("export", ladder, "--format", "openai-batch", "--model", "m", "--out", tmp_path / "batch", *flags)
     (request,) = read_jsonl(next((tmp_path / "batch").glob("*.jsonl")))
-    assert server.bodies == [request["body"] | {"max_tokens": 9}]
+    streamed = {"stream": True, "stream_options": {"include_usage": True}}
+    assert server.bodies == [request["body"] | {"max_tokens": 9} | streamed]
     settings = {"model": "m", "max_output_tokens": 9, "temperature": 0, "extra_body": {"seed": 3}}
     assert read_jsonl(out)[0]["settings"] == settings
 

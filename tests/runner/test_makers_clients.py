@@ -8,7 +8,7 @@ from itertools import groupby, islice
 
 import pytest
 from helpers import ROOT, build, make_film, read_jsonl, write_scene_recipe
-from loopback import JsonHandler, LoopbackServer
+from loopback import JsonHandler, LoopbackServer, event_stream
 
 import hayrick
 from hayrick.errors import MediumRefusedError
@@ -40,7 +40,7 @@ class Service(LoopbackServer):
         super().__init__(Handler)
         self.bodies, self.keys, self.failures = [], set(), []
         self.files, self.deleted, self.ready, self.most_held = [], [], set(), 0
-        self.final_state = "ACTIVE"
+        self.final_state, self.streams = "ACTIVE", []
 
 
 class Handler(JsonHandler):
@@ -63,13 +63,15 @@ class Handler(JsonHandler):
             file = self.file(len(server.files) - 1, "PROCESSING")
             return self.reply({"file": file}, headers={"x-goog-upload-status": "final"})
         server.bodies.append(json.loads(data))
+        if server.streams:
+            return self.send(200, event_stream(*server.streams.pop(0)), {"Content-Type": "text/event-stream"})
         if server.failures:
             return self.reply(*server.failures.pop(0))
         if self.path == "/v1/messages":
             return self.reply(REPLIES["anthropic"])
         files = [part["fileData"] for part in server.bodies[-1]["contents"][0]["parts"] if "fileData" in part]
         names = {uri.rpartition("/")[2] for file in files for uri in file.values() if "/files/" in uri}
-        if not self.path.endswith("/models/m:generateContent") or not names <= server.ready:
+        if not self.path.endswith("/models/m:streamGenerateContent?alt=sse") or not names <= server.ready:
             return self.reply({"error": {"code": 400, "message": "no such route, or file"}}, 400)
         return self.reply(REPLIES["gemini"])
 
@@ -162,6 +164,7 @@ def test_settings_reach_anthropic_or_are_refused(run, service, sets, tmp_path):
     run("anthropic", sets("text"), *ONE, "--max-output-tokens", 9, *flags)
     (body,) = service.bodies
     assert "cache_control" not in json.dumps(body.pop("messages"))
+    assert body.pop("stream")
     assert body == {"model": "m", "max_tokens": 9, "system": "Be brief.", "output_config": {"effort": "low"}}
 
 
@@ -261,3 +264,102 @@ def test_a_missing_key_or_server_is_named(run, sets, out, monkeypatch, api):
     assert "cannot reach" in result.err
     monkeypatch.delenv(f"{api.upper()}_API_KEY")
     assert f"set {api.upper()}_API_KEY" in run(api, sets("text")).err and not out.exists()
+
+
+def claude_stream(text, stop, output_tokens=7):
+    usage = {"input_tokens": 50, "cache_read_input_tokens": 250, "output_tokens": 1}
+    return [
+        {"type": "message_start", "message": {"usage": usage}},
+        {"type": "content_block_start", "content_block": {"type": "text", "text": ""}},
+        {"type": "ping"},
+        *(
+            {"type": "content_block_delta", "delta": {"type": "text_delta", "text": letter}}
+            for letter in text
+        ),
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": output_tokens}},
+        {"type": "message_stop"},
+    ]
+
+
+def test_claude_gets_room_to_think_and_a_broken_stream_is_asked_again(run, service, sets, out):
+    events = claude_stream("42", "end_turn")
+    overloaded = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    service.streams = [events[:4], [*events[:4], overloaded], events]
+    run("anthropic", sets("text"), *ONE)
+    (row,) = read_jsonl(out)
+    assert (row["output"], row["prompt_tokens"], row["cached_tokens"], row["output_tokens"]) == (
+        "42",
+        300,
+        250,
+        7,
+    )
+    assert [(body["max_tokens"], body["stream"]) for body in service.bodies] == [(64_000, True)] * 3
+
+
+def test_an_empty_message_that_stopped_at_the_window_is_too_long(run, service, sets, out):
+    service.streams = [claude_stream("", "model_context_window_exceeded", 0)] * 3
+    run("anthropic", sets("text"), *ONE)
+    assert read_jsonl(out)[0]["status"] == "too_long"
+
+
+@pytest.mark.parametrize(
+    ("message", "allowed"),
+    [
+        ("max_tokens: 64000 > 8192, which is the maximum allowed number of output tokens for m", 8192),
+        ("input length and `max_tokens` exceed context limit: 190000 + 64000 > 200000", 10_000),
+    ],
+)
+def test_the_default_reply_limit_gives_way_to_the_models_own(run, service, sets, message, allowed):
+    service.failures = [({"error": {"message": message}}, 400)]
+    assert run("anthropic", sets("text"), *ONE).status == 0
+    assert [body["max_tokens"] for body in service.bodies] == [64_000, allowed]
+
+
+def gemini_chunk(text, **candidate):
+    usage = {"promptTokenCount": 300, "candidatesTokenCount": 5}
+    parts = [{"text": "hm", "thought": True}, {"text": text}]
+    return {"candidates": [{"content": {"parts": parts}, **candidate}], "usageMetadata": usage}
+
+
+def test_gemini_is_followed_through_a_continuation_and_its_prompt_counts_once(run, service, sets, out):
+    service.streams = [
+        [gemini_chunk("dropped")],
+        [gemini_chunk("It "), gemini_chunk("is ", finishReason="CONTINUATION", continuationToken="aGF5")],
+        [gemini_chunk("42", finishReason="STOP")],
+    ]
+    run("gemini", sets("text"), *ONE)
+    (row,) = read_jsonl(out)
+    assert (row["status"], row["output"], row["prompt_tokens"], row["output_tokens"]) == (
+        "ok",
+        "It is 42",
+        300,
+        10,
+    )
+    assert [body.get("continuationToken") for body in service.bodies] == [None, None, "aGF5"]
+
+
+def test_a_prompt_that_gemini_blocks_is_asked_once(run, service, sets, out):
+    service.streams = [[{"promptFeedback": {"blockReason": "SAFETY"}}]]
+    run("gemini", sets("text"), *ONE)
+    assert "SAFETY" in read_jsonl(out)[0]["reason"] and len(service.bodies) == 1
+
+
+@pytest.mark.parametrize(
+    ("extra", "resolution"),
+    [
+        ({}, "MEDIA_RESOLUTION_HIGH"),
+        ({"generationConfig": {"mediaResolution": "MEDIA_RESOLUTION_LOW"}}, "MEDIA_RESOLUTION_LOW"),
+    ],
+)
+def test_gemini_reads_every_frame_at_a_recorded_resolution(run, service, sets, out, extra, resolution):
+    run("gemini", sets("video"), "--lengths", 5, "--depths", 0, "--extra-body", json.dumps(extra))
+    (body,), settings = service.bodies, read_jsonl(out)[0]["settings"]
+    assert body["contents"][0]["parts"][1]["mediaProcessing"] == settings["media_processing"] == "STATIC"
+    assert body["generationConfig"]["media_resolution"] == settings["media_resolution"] == resolution
+
+
+def test_a_video_over_geminis_whole_quota_is_asked_once(run, service, sets, out):
+    message = "Quota exceeded for metric: generate_content_free_tier_input_token_count, limit: 1000"
+    service.failures = [({"error": {"code": 429, "message": message}}, 429)]
+    run("gemini", sets("video"), "--lengths", 5, "--depths", 0)
+    assert "account's limit" in read_jsonl(out)[0]["reason"] and len(service.bodies) == 1

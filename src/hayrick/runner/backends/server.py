@@ -29,7 +29,7 @@ from hayrick.runner.backends.transport import (
 )
 
 _BLOCK_BYTES = 1 << 18
-_EVENT_START = re.compile(rb"\s*(data|event|id|retry|):")
+_EVENT_START = re.compile(rb"\s*+(data|event|id|retry|):")
 
 
 @dataclass(frozen=True)
