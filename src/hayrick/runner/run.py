@@ -89,7 +89,9 @@ def run_set(
     on_estimate: OnEstimate | None = None,
 ) -> RunResult:
     chosen = _questions(stored, selection)
-    journal = _journal(out, stored, _settings_of(endpoint))
+    journal = _journal(
+        out, stored, _settings_of(endpoint) | endpoint.media_settings(stored.manifest["modality"])
+    )
     with closing(APIS[endpoint.api](renderer_of(stored), endpoint)) as backend:
         return _run(stored, chosen, journal, backend, Billing.of(endpoint), limits, progress, on_estimate)
 
@@ -106,7 +108,9 @@ def preview_run(
     stored: StoredSet, selection: Selection, out: Path, endpoint: Endpoint, limits: Limits
 ) -> RunPreview:
     chosen = _questions(stored, selection)
-    journal = _journal(out, stored, _settings_of(endpoint))
+    journal = _journal(
+        out, stored, _settings_of(endpoint) | endpoint.media_settings(stored.manifest["modality"])
+    )
     journal.read()
     pending = _in_asking_order(stored, _pending_ids(chosen, journal, _search(stored, chosen, limits)))
     cases = [case for case in pending if journal.done.get(case.id) != "too_long"]
