@@ -126,7 +126,7 @@ def test_a_missing_client_is_named_with_its_install_command(run, monkeypatch):
 
 @pytest.mark.parametrize(
     "flags",
-    [("--extra-body", '{"stream": true}'), ("--extra-body", '{"n": 2}'), ("--max-total-tokens", "lots")],
+    [("--extra-body", '{"n": 2}'), ("--max-total-tokens", "lots")],
 )
 def test_a_bad_flag_is_named_before_anything_is_sent(run, server, flags):
     result = run(*flags)

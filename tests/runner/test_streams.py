@@ -166,6 +166,22 @@ def test_a_server_that_refuses_to_stream_is_asked_without(run, ladder, service, 
     assert [field in body for body in service.bodies] == [True, False, False, False]
 
 
+@pytest.mark.parametrize(
+    ("unstreamed", "streamed"),
+    [
+        (whole("42", usage=USAGE["usage"]), [True, False, False]),
+        (whole("42"), [True, False, True]),
+        ((524, "timed out"), [True, False, True, True]),
+    ],
+)
+def test_whole_replies_are_asked_for_only_while_they_alone_have_counts(
+    run, ladder, service, unstreamed, streamed
+):
+    service.replies = [lambda body: event_stream(delta("42", "stop")) if "stream" in body else unstreamed]
+    assert run(ladder, "--lengths", 200).status == 0
+    assert ["stream" in body for body in service.bodies] == streamed
+
+
 def test_streaming_can_be_turned_off(ask, service):
     ask(whole("42"), flags=("--extra-body", '{"stream": false}'))
     assert service.bodies[0]["stream"] is False and "stream_options" not in service.bodies[0]

@@ -1,16 +1,13 @@
 """How a service bills a request: what its cache serves, what writing it costs, and how long a reply may be."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
 
+from hayrick.export.cache_breakpoints import takes_openai_breakpoints
 from hayrick.export.services import ANTHROPIC
 from hayrick.runner.backends import Endpoint, Outcome
 from hayrick.runner.backends.completions import DEFAULT_MAX_TOKENS
 from hayrick.runner.cost import Tokens
-
-_GPT_VERSION = re.compile(r"\bgpt-?(\d)(?:\.(\d+))?(?![\db])", re.IGNORECASE)
-_FIRST_GPT_WITH_BREAKPOINTS = (5, 6)
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class Billing:
     @classmethod
     def of(cls, endpoint: Endpoint) -> Self:
         model, system = endpoint.generation.model, endpoint.generation.system or ""
-        is_anthropic, is_new_gpt = endpoint.api == "anthropic", _needs_breakpoints(model)
+        is_anthropic, is_new_gpt = endpoint.api == "anthropic", takes_openai_breakpoints(model)
         if is_anthropic or "claude" in model.lower():  # it caches only at a mark, which no other API is sent
             reuses_contexts, least_cached = is_anthropic, 4096
         elif endpoint.api == "gemini" or "gemini" in model.lower():
@@ -66,8 +63,3 @@ def _limit_in_extra_body(endpoint: Endpoint) -> int | None:
     names = ("max_completion_tokens", "max_output_tokens", "max_tokens")
     limits = (endpoint.generation.extra_body.get(name) for name in names)
     return next((limit for limit in limits if isinstance(limit, int) and limit > 0), None)
-
-
-def _needs_breakpoints(model: str) -> bool:
-    version = _GPT_VERSION.search(model)
-    return bool(version and (int(version[1]), int(version[2] or 0)) >= _FIRST_GPT_WITH_BREAKPOINTS)

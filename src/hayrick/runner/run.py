@@ -196,8 +196,8 @@ def _settings_of(endpoint: Endpoint) -> dict[str, Any]:
     if endpoint.api not in list(APIS):  # to look one up would import its client, which a dry run does without
         raise HayrickError(f"there is no API {endpoint.api!r}: {suggest(endpoint.api, APIS)}")
     extra = extra_body(endpoint.generation)
-    if extra.get("stream") or extra.get("n") not in (None, 1):
-        raise HayrickError("--extra-body may not set 'stream' or 'n': a case takes one whole reply")
+    if extra.get("n") not in (None, 1):
+        raise HayrickError("--extra-body may not set 'n': a case takes one reply")
     settings = asdict(endpoint.generation)
     settings["max_output_tokens"] = reply_limit(endpoint)
     system = settings.pop("system")

@@ -28,6 +28,8 @@ _OPTIONS = {
     "stream_options": re.compile(r"stream_options|include_usage"),
     "stream": re.compile(r"\bstream(ing)?\b", re.IGNORECASE),
 }
+_GATEWAY_GAVE_UP = (408, 502, 504, 524)
+_COUNTS_OR_ERROR = re.compile(r'"(prompt|input)_tokens": ?[1-9]|"error": ?\{')
 _FROM_VLLM = re.compile(r'"(prompt_token_ids|prompt_logprobs|kv_transfer_params|vllm-[^"]*)"')
 _FRAME_ORDER = (
     "this server seems to be vLLM: start it with --interleave-mm-strings, or a chat template that takes only strings "
@@ -47,9 +49,10 @@ class CompatibleBackend(ServiceBackend):
         address = server_address(endpoint.base_url)
         self._url, self._server = address.url, openai_server(address, endpoint.timeout)
         self._asked_for_slots = self._named_frame_order = False
-        self._options = set(_OPTIONS)
+        self._asks_for_whole: bool | None = None
+        self._options = frozenset(_OPTIONS)
         if not endpoint.generation.extra_body.get("stream", True):
-            self._options.remove("stream")
+            self._options -= {"stream"}
         super().__init__(renderer, endpoint, address.host, reply_limit)
 
     def close(self) -> None:
@@ -63,8 +66,27 @@ class CompatibleBackend(ServiceBackend):
         """Send the case with these further fields, which the user's own override."""
 
     def _post(self, case: CaseRecord) -> Response:
+        """A cut prompt shows only in the token counts, and some servers leave them out of a stream.
+
+        Such a server is asked for whole replies, for as long as those arrive and have counts.
+        """
+        if not self._asks_for_whole:
+            response = self._send_with(case, self._options)
+            if self._asks_for_whole is None and response.was_streamed and _lacks_counts(response):
+                self._asks_for_whole = True
+            return response
+        try:
+            response = self._send_with(case, self._options - {"stream"})
+        except NoResponseError:
+            self._asks_for_whole = False
+            raise
+        if response.status in _GATEWAY_GAVE_UP or _lacks_counts(response):
+            self._asks_for_whole = False
+        return response
+
+    def _send_with(self, case: CaseRecord, options: frozenset[str]) -> Response:
         """Without the options that the server refuses. They stay off once a request has passed without them."""
-        options = set(self._options)
+        given_up: set[str] = set()
         while True:
             is_cached = self.takes_breakpoints and "prompt_cache" in options
             caching = openai_caching(self._generation.model, case) if is_cached else NO_CACHING
@@ -73,13 +95,14 @@ class CompatibleBackend(ServiceBackend):
             sent = [option for option in _OPTIONS if any(name.startswith(option) for name in defaults)]
             if not (refused := _refused_option(response, sent)):
                 break
-            options.remove(refused)
+            given_up.add(refused)
+            options -= given_up
         if response.status < 300:
-            self._options = self._options & options
+            self._options -= given_up
             self._learn_from(case, response)
         return response
 
-    def _streaming(self, options: set[str]) -> Json:
+    def _streaming(self, options: frozenset[str]) -> Json:
         """A gateway gives up on a long request that stays silent."""
         if "stream" not in options:
             return {}
@@ -114,6 +137,10 @@ class CompatibleBackend(ServiceBackend):
             slots, tokens = int(props["total_slots"]), int(props["default_generation_settings"]["n_ctx"])
             return Capacity(slots, tokens) if slots > 0 and tokens > 0 else None
         return None
+
+
+def _lacks_counts(response: Response) -> bool:
+    return response.status < 300 and not _COUNTS_OR_ERROR.search(response.text)
 
 
 def _refused_option(response: Response, sent: list[str]) -> str | None:

@@ -91,15 +91,15 @@ class Server:
     ) -> Response:
         try:
             with closing(send(route, cast_to=httpx2.Response, stream=True, **request)) as response:
-                text = _read(response, assemble, most_bytes)
+                whole = _read(response, assemble, most_bytes)
         except self._package.APIStatusError as error:
-            response, text = error.response, error.response.text
+            whole = Response(error.response.status_code, error.response.headers, error.response.text)
         except self._package.APIConnectionError as error:
             raise self._errors.explained(error.__cause__ or error) from None
         except httpx2.RequestError as error:
             raise self._errors.explained(error) from None
         self._errors.reached = True
-        return Response(response.status_code, response.headers, text)
+        return whole
 
 
 def openai_server(address: Address, timeout: float) -> Server:
@@ -112,21 +112,22 @@ def openai_server(address: Address, timeout: float) -> Server:
     return Server(openai, openai.OpenAI, address, timeout, api_key=key, default_headers=azure_headers)
 
 
-def _read(response: httpx2.Response, assemble: Assemble | None, most_bytes: int) -> str:
+def _read(response: httpx2.Response, assemble: Assemble | None, most_bytes: int) -> Response:
     """A stream is known by its start, since a server may ignore `stream`, and a gateway may mislabel either kind."""
     chunks, data = response.iter_bytes(), bytearray()
     for chunk in chunks:
         data += chunk
         if assemble and _EVENT_START.match(data):
             try:
-                return json.dumps(assemble(_events(chain([bytes(data)], chunks), response.request)))
+                body = assemble(_events(chain([bytes(data)], chunks), response.request))
+                return Response(response.status_code, response.headers, json.dumps(body), was_streamed=True)
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
                 raise NoResponseError(reason(f"the stream broke off: {error!r}"), retryable=True) from None
         if len(data) > most_bytes:
             raise too_large(most_bytes)
     if assemble and not data.strip():
         raise NoResponseError("the stream ended before the reply began", retryable=True)
-    return data.decode(errors="replace")
+    return Response(response.status_code, response.headers, data.decode(errors="replace"))
 
 
 def _events(chunks: Iterator[bytes], request: httpx2.Request) -> Iterator[httpx2.ServerSentEvent]:

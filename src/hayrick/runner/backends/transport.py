@@ -20,6 +20,7 @@ class Response(NamedTuple):
     headers: Mapping[str, str]
     text: str
     """Of a stream, the body that the server would have sent whole."""
+    was_streamed: bool = False
 
 
 class NoResponseError(Exception):

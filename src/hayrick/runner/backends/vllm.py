@@ -60,7 +60,7 @@ class ServedModel:
 
     def _attempt(self, url: str, data: bytes, most_bytes: int) -> Attempt:
         try:
-            status, headers, text = self._server.post(url, [data], most_bytes=most_bytes)
+            status, headers, text, _ = self._server.post(url, [data], most_bytes=most_bytes)
         except NoResponseError as error:
             return Attempt(Outcome("error", reason=f"failed: {error}"), {} if error.retryable else None)
         if status < 300:
