@@ -20,7 +20,7 @@ def test_a_cut_output_keeps_its_answer_and_accounts_for_every_character(before):
     output = "a" * before + "42" + "b" * (9998 - before)
     parts = excerpt(output, spans_in_output({"rule": "contains", "answers": ["42"]}, output), 300)
     shown = "".join(part for part in parts if isinstance(part, str))
-    assert "42" in shown and len(shown) <= 302
+    assert "42" in shown and 220 <= len(shown) <= 302
     assert len(shown) + sum(part for part in parts if isinstance(part, int)) == 10_000
 
 

@@ -42,6 +42,11 @@ def excerpt(text: str, keep: Sequence[Span], limit: int) -> Excerpt:
     ends = limit // 4 if keep else limit // 2
     spans = [(0, ends), (len(text) - ends, len(text))]
     spans += [(max(0, start - margin), min(len(text), end + margin)) for start, end in keep]
+    unused = limit - sum(len(part) for part in _stretches(text, spans) if isinstance(part, str))
+    return _stretches(text, [*spans, (0, ends + max(0, unused))])
+
+
+def _stretches(text: str, spans: Sequence[Span]) -> Excerpt:
     parts: Excerpt = []
     shown_to = 0
     for start, end in sorted(spans):

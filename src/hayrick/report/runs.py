@@ -35,11 +35,11 @@ class Run:
     @property
     def whole_tier(self) -> tuple[str, int] | None:
         """The name and size of the tier whose cases, and no others, were all run."""
-        asked = sum(verdict["status"] != "missing" for verdict in self.scored.verdicts)
-        for name, tier in (self.scored.summary["tiers"] or {}).items():
-            if tier["scored"] + tier["too_long"] == tier["cases"] == asked:
-                return name, asked
-        return None
+        coverage, tiers = self.scored.summary["coverage"], self.scored.summary["tiers"]
+        name = coverage["tier"]
+        if not (name and tiers) or any(each["status"] == "error" for each in self.scored.verdicts):
+            return None
+        return None if coverage["partial"] else (name, tiers[name]["cases"])
 
     def count_scored(self, task: str | None) -> int:
         return sum(verdict["status"] in score.SCORED for verdict in self.verdicts(task))
