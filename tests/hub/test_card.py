@@ -19,9 +19,8 @@ from huggingface_hub import DatasetCard
 
 import hayrick
 from hayrick._util.workers import Workers
-from hayrick.builder.card import CANARY
+from hayrick.builder.card import CardSubject, choose_examples
 from hayrick.builder.card import card as set_card
-from hayrick.builder.card_subject import CardSubject, choose_examples
 from hayrick.hub.download import Wanted, find_published
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
@@ -78,7 +77,9 @@ def test_the_cards_snippets_load_rebuild_and_score(hub, cli, make_set, tmp_path)
     folder = make_set([300, 9000], ready_prompts="1K", credit="By *me* <script>")
     cli("publish", folder, "--repo", "owner/hay")
     card = hub.repos["owner/hay"].files()["README.md"].decode()
-    assert CANARY in card and "arXiv" in card and "<script>" not in card
+    assert (
+        "hayrick:7c0b6f52-3d0e-4a8e-9b57-e1a94c2d68f3" in card and "arXiv" in card and "<script>" not in card
+    )
     assert DatasetCard(card).data.license == "cc0-1.0"
     (work := tmp_path / "work").mkdir()
     ready, rebuilt = prompts_by_the_card(card, work)

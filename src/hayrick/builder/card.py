@@ -1,94 +1,250 @@
-"""The data set card of a set, and of a suite."""
+"""The data set card of a set, and of a suite. Its words are in `card.md.jinja`."""
 
 import json
-from collections.abc import Mapping, Sequence
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
-from hayrick.builder import card_credits, card_example, card_reference, card_usage, describe
-from hayrick.builder.card_credits import CANARY as CANARY
-from hayrick.builder.card_subject import CardSubject
-from hayrick.builder.card_text import bullets, link, paragraphs, plain, table
-from hayrick.media import scale_of
+from hayrick._util.markdown import fenced, link, plain, safe_url
+from hayrick._util.strings import format_bytes
+from hayrick.builder import describe
+from hayrick.case import CaseRecord
+from hayrick.media import medium_of, scale_of
+from hayrick.store.manifest import Manifest
 
-_NEEDLES = "A case hides short statements, the needles, in a long haystack, and asks a model about them."
-_SCENES = (
-    "A **scene** is a list of short, look-alike statements for several tasks at once. A **context** is one scene "
-    "scattered through a long stretch of real material, the haystack. A **case** is one question about a context."
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+PROMPTS = "prompts"
+
+_FIRST_NEEDLES_SHOWN = 3
+_TARGETS_SHOWN = 4
+_CELL_CHARACTERS = 300
+_HAYRICK_YEAR = 2026
+"""Of this release of Hayrick. A build must not read the clock, so this dates a set until it is published."""
+_HUB_LICENSES = re.compile(
+    r"cc0-1\.0|cc-by-(2\.0|2\.5|3\.0|4\.0)|cc-by-sa-[34]\.0|mit|isc|apache-2\.0|bsd(-[23]-clause)?|mpl-2\.0"
+    r"|unlicense|pddl|odc-by|odbl|gfdl|gpl-[23]\.0|agpl-3\.0|lgpl-(2\.1|3\.0)"
 )
+_TEX_WORDS = {
+    "\\": "textbackslash",
+    "{": "textbraceleft",  # BibTeX counts even an escaped brace
+    "}": "textbraceright",
+    "~": "textasciitilde",
+    "^": "textasciicircum",
+}
+
+
+@dataclass(frozen=True)
+class Address:
+    """A release on the Hub."""
+
+    repo: str
+    tag: str
+    url: str
+    year: int
+    is_suite: bool
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A frame or a clip round a needle, as a file of the set."""
+
+    name: str
+    media_type: str
+
+
+@dataclass(frozen=True)
+class CardSubject:
+    manifest: Manifest
+    examples: list[CaseRecord]
+    """One for each task."""
+    address: Address | None = None
+    sample: Sample | None = None
+    """Of the first example."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.manifest['name']} {self.manifest['version']}"
+
+    @property
+    def in_suite(self) -> bool:
+        return bool(self.address and self.address.is_suite)
+
+    @property
+    def folder(self) -> str:
+        """What starts the name of each of its files in the repository."""
+        return f"{self.manifest['name']}-{self.manifest['version']}/" if self.in_suite else ""
+
+    @property
+    def config_prefix(self) -> str:
+        return f"{self.manifest['name']}-" if self.in_suite else ""
+
+    @property
+    def has_scenes(self) -> bool:
+        return "scenes" in self.manifest
+
+    @property
+    def has_own_questions(self) -> bool:
+        return any(case.rule == "any" for case in self.examples)
+
+    @property
+    def asks_questions(self) -> bool:
+        """A set for NLL alone does not."""
+        return any(case.question for case in self.examples)
+
+    @property
+    def has_haystack(self) -> bool:
+        return not ("release" in self.manifest and self.manifest["release"]["withheld"])
+
+    @property
+    def prompt_files(self) -> list[str]:
+        return list(self.manifest["release"]["prompts"]) if "release" in self.manifest else []
+
+    @property
+    def ready_lengths(self) -> list[int]:
+        longest = self.manifest["recipe"]["ready_prompts"] if self.prompt_files else 0
+        return [length for length in describe.lengths(self.manifest) if length <= longest]
+
+    @property
+    def tables(self) -> list[str]:
+        published = {
+            "cases": True,
+            "contexts": self.has_scenes,
+            # A statement in plain text stands in its context, and has no row of its own.
+            "needles": not (self.has_scenes and medium_of(self.manifest).has_plain_prompt),
+            "haystack": self.has_haystack,
+            PROMPTS: bool(self.prompt_files),
+        }
+        return [table for table, is_published in published.items() if is_published]
+
+    @property
+    def tier_configs(self) -> dict[str, list[str]]:
+        """For each tier whose prompts are all ready, the name of its config and its files."""
+        tiers = self.manifest["scenes"]["tiers"] if self.has_scenes else {}
+        configs = {}
+        for label, tier in tiers.items():
+            stems = tuple(prompt_stem(length) for length in self.ready_lengths if length <= tier["length"])
+            files = [name for name in self.prompt_files if name.startswith(stems)]
+            if files and tier["length"] in self.ready_lengths:
+                configs[f"{PROMPTS}-{label}"] = files
+        return configs
+
+    @property
+    def configs(self) -> dict[str, list[str]]:
+        return {name: [f"{name}/*.parquet"] for name in self.tables} | self.tier_configs
+
+    @property
+    def span(self) -> str:
+        """Its shortest and longest lengths, in words."""
+        scale, lengths = scale_of(self.manifest), describe.lengths(self.manifest)
+        return scale.with_unit(" to ".join(dict.fromkeys(map(scale.label, (lengths[0], lengths[-1])))))
+
+    @property
+    def first_length(self) -> int:
+        """Where a first run might stop: at the first tier, or else the shortest case."""
+        tiers = self.manifest["scenes"]["tiers"].values() if self.has_scenes else []
+        return next((tier["length"] for tier in tiers), describe.lengths(self.manifest)[0])
+
+    @property
+    def outline(self) -> str:
+        return _outline(self.examples[0], medium_of(self.manifest).has_plain_prompt)
+
+    def prompts_size(self, names: Iterable[str]) -> str:
+        return format_bytes(sum(self.manifest["release"]["prompts"][name]["size"] for name in names))
+
+
+def prompt_stem(length: int) -> str:
+    """Starts the names of the files of ready contexts of one length. They sort by it."""
+    return f"{PROMPTS}/length-{length:010}-"
+
+
+def choose_examples(cases: Iterable[CaseRecord]) -> list[CaseRecord]:
+    """Each task's shortest case, with its needle nearest to the middle. Scenes give those of one context."""
+
+    def rank(case: CaseRecord) -> tuple[int, float]:
+        return case.length, abs((case.depth or 0) - 50)
+
+    chosen: dict[str, CaseRecord] = {}
+    for case in cases:
+        if chosen and case.context_id != next(iter(chosen.values())).context_id:
+            break
+        chosen[case.task] = min(chosen.get(case.task, case), case, key=rank)
+    # The first is shown in full, so it should have something to find.
+    return sorted(chosen.values(), key=lambda case: all(needle.role != "target" for needle in case.needles))
 
 
 def card(subject: CardSubject) -> str:
     manifest = subject.manifest
-    withdrawn = manifest["recipe"].get("withdrawn", {})
-    sections = [
-        _metadata(subject.title, [subject], subject.configs),
-        _about(subject),
-        "## Example",
-        card_example.example(subject),
-        card_example.sample(subject, ""),
-        "## Tasks and baselines",
-        card_example.tasks(subject),
-        card_reference.metric([subject]),
-        card_usage.ready_prompts(subject),
-        card_usage.scoring(subject),
-        card_usage.with_hayrick(subject, card_credits.shared_homepage([subject])),
-        card_usage.tables(subject),
-        "## Columns",
-        card_reference.columns(subject),
-        "## Withdrawn cases" if withdrawn else None,
-        bullets(f"`{case}`: {plain(why)}" for case, why in withdrawn.items()),
-        "## Licences and credits",
-        card_credits.source_terms(subject),
-        card_credits.films(subject),
-        card_credits.own_terms([subject]),
-        card_credits.citation(
-            manifest["name"], manifest["version"], f"Digest {manifest['digest']}", [subject]
-        ),
-    ]
-    return paragraphs(*sections) + "\n"
+    name, version = manifest["name"], manifest["version"]
+    return _render(
+        subject,
+        [subject],
+        is_suite=False,
+        name=name,
+        version=version,
+        description=manifest["recipe"].get("description"),
+        configs=subject.configs,
+        citation=_citation(name, version, f"Digest {manifest['digest']}", [subject]),
+    )
 
 
 def suite_card(name: str, version: str, description: str | None, subjects: Sequence[CardSubject]) -> str:
     """It explains one set in full, and links to the others' cards."""
     first = max(subjects, key=_ease_of_use)
-    homepage = card_credits.shared_homepage(subjects)
     configs = {
         subject.config_prefix + config: [subject.folder + path for path in paths]
         for subject in sorted(subjects, key=lambda subject: subject is not first)
         for config, paths in subject.configs.items()
     }
-    sections = [
-        _metadata(f"{name} {version}", subjects, configs),
-        f"# {plain(name)} {version}",
-        description and plain(description),
-        "A suite of benchmarks for long-context models, built with Hayrick. "
-        + (_SCENES if first.has_scenes else _NEEDLES),
-        _sets_table(subjects),
-        homepage and f"Homepage: {link(homepage)}",
-        f"The example, tasks, code and columns below are those of `{first.manifest['name']}`. "
-        "Each set's own card is linked above.",
-        "## Example",
-        card_example.example(first),
-        *(
-            f"From `{subject.manifest['name']}`. {card_example.sample(subject, subject.folder)}"
-            for subject in _one_for_each_medium(subjects)
-        ),
-        "## Tasks and baselines",
-        card_example.tasks(first),
-        card_reference.metric(subjects),
-        card_usage.ready_prompts(first),
-        card_usage.scoring(first),
-        card_usage.with_hayrick(first, homepage),
-        card_usage.tables(first),
-        "## Columns",
-        card_reference.columns(first),
-        "## Licences and credits",
-        bullets(
-            f"`{subject.manifest['name']}`. {card_credits.source_terms(subject)}" for subject in subjects
-        ),
-        card_credits.own_terms(subjects),
-        card_credits.citation(name, version, "Sets: " + ", ".join(each.title for each in subjects), subjects),
-    ]
-    return paragraphs(*sections) + "\n"
+    return _render(
+        first,
+        subjects,
+        is_suite=True,
+        name=name,
+        version=version,
+        description=description,
+        configs=configs,
+        citation=_citation(name, version, "Sets: " + ", ".join(each.title for each in subjects), subjects),
+    )
+
+
+def _render(subject: CardSubject, subjects: Sequence[CardSubject], **facts: Any) -> str:
+    return _template().render(
+        subject=subject,
+        subjects=subjects,
+        homepage=_shared_homepage(subjects),
+        license_keys=_license_keys(subjects),
+        rules={case.rule for each in subjects for case in each.examples},
+        **facts,
+    )
+
+
+@cache
+def _template() -> "Template":
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # only commands that write a card need it
+
+    environment = Environment(
+        loader=PackageLoader("hayrick.builder", "."),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals.update(describe=describe, fenced=fenced, medium_of=medium_of, scale_of=scale_of)
+    environment.filters.update(
+        cell=_cell,
+        json=json.dumps,
+        link=link,
+        plain=plain,
+        safe_url=safe_url,
+        shell=shlex.join,
+        short_question=_short_question,
+        targets=_targets,
+    )
+    return environment.get_template("card.md.jinja")
 
 
 def _ease_of_use(subject: CardSubject) -> tuple[bool, bool, bool, bool, int]:
@@ -102,66 +258,96 @@ def _ease_of_use(subject: CardSubject) -> tuple[bool, bool, bool, bool, int]:
     )
 
 
-def _one_for_each_medium(subjects: Sequence[CardSubject]) -> list[CardSubject]:
-    chosen: dict[str, CardSubject] = {}
-    for subject in subjects:
-        if subject.sample:
-            chosen.setdefault(subject.sample.media_type, subject)
-    return list(chosen.values())
+def _outline(case: CaseRecord, is_plain: bool) -> str:
+    """The case with its first needles and targets. It reads nothing of the source, which may be withheld."""
+    needles = sorted(case.all_needles(), key=lambda needle: needle.position)
+    targets = [needle for needle in needles if needle.role == "target"]
+    shown = {*needles[:_FIRST_NEEDLES_SHOWN], *targets[:_TARGETS_SHOWN]}
+    lines, depth, skipped = [case.before.strip()], 0.0, 0
+    for needle in needles:
+        if needle in shown:
+            lines += [
+                _gap(skipped, needle.depth > depth),
+                needle.text if is_plain else f"[needle: {needle.text}]",
+            ]
+            depth, skipped = needle.depth, 0
+        else:
+            skipped += 1
+    return "\n".join(filter(None, [*lines, _gap(skipped, depth < 100), case.after.strip()]))
 
 
-def _sets_table(subjects: Sequence[CardSubject]) -> str:
-    def row(subject: CardSubject) -> list[str]:
-        manifest = subject.manifest
-        scale, lengths = scale_of(manifest), describe.lengths(manifest)
-        span = " to ".join(dict.fromkeys(map(scale.label, (lengths[0], lengths[-1]))))
-        return [
-            f"[{plain(subject.title)}]({subject.folder}README.md)",
-            plain(manifest["recipe"].get("description", "")),
-            describe.cases(manifest),
-            scale.with_unit(span),
-            describe.size(manifest) + ("" if subject.has_haystack else ", haystack withheld"),
-        ]
-
-    return table(["set", "about", "cases", "lengths", "size"], map(row, subjects))
+def _gap(needles: int, has_haystack: bool) -> str:
+    if needles:
+        return f"[haystack, with {needles:,} more like these]"
+    return "[haystack]" if has_haystack else ""
 
 
-def _metadata(title: str, subjects: Sequence[CardSubject], configs: Mapping[str, list[str]]) -> str:
-    """The first config is the default."""
-    modalities = dict.fromkeys(subject.manifest["modality"] for subject in subjects)
-    keys = {
-        "pretty_name": title,
-        **card_credits.license_keys(subjects),
-        "task_categories": ["question-answering"],
-        "tags": ["hayrick", "needle-in-a-haystack", "long-context", *modalities],
+def _short_question(case: CaseRecord) -> str:
+    """Without a scene's closing sentence on how to reply, which the example shows."""
+    *sentences, last = re.split(r"(?<=[.?]) ", case.question)
+    return " ".join(sentences) if sentences and "Answer:" in last else case.question
+
+
+def _targets(case: CaseRecord) -> str:
+    texts = [needle.text for needle in case.needles if needle.role == "target"]
+    more = f" (and {len(texts) - _TARGETS_SHOWN:,} more)" if len(texts) > _TARGETS_SHOWN else ""
+    return _cell(" / ".join(texts[:_TARGETS_SHOWN])) + more if texts else "that there is no such needle"
+
+
+def _cell(text: str) -> str:
+    return plain(text if len(text) <= _CELL_CHARACTERS else text[:_CELL_CHARACTERS] + "…")
+
+
+def _license_keys(subjects: Sequence[CardSubject]) -> dict[str, str]:
+    """For the card's metadata."""
+    names = {_license(subject) for subject in subjects}
+    name = names.pop() if len(names) == 1 else "per-set"
+    return {"license": name} if _HUB_LICENSES.fullmatch(name) else {"license": "other", "license_name": name}
+
+
+def _license(subject: CardSubject) -> str:
+    source = subject.manifest["source"]
+    if not subject.has_haystack and not subject.has_own_questions:
+        return "apache-2.0"
+    return "restricted" if source["restricted"] else str(source["license"])
+
+
+def _shared_homepage(subjects: Sequence[CardSubject]) -> str | None:
+    """The one that the recipes state, unless they state several."""
+    stated = {subject.manifest["recipe"].get("homepage") for subject in subjects} - {None}
+    return stated.pop() if len(stated) == 1 else None
+
+
+def _citation(name: str, version: str, note: str, subjects: Sequence[CardSubject]) -> str:
+    recipes, address = [subject.manifest["recipe"] for subject in subjects], subjects[0].address
+    authors = dict.fromkeys(author for recipe in recipes for author in recipe.get("authors", ()))
+    unstated = address.year if address else _HAYRICK_YEAR
+    url = _shared_homepage(subjects) or (address.url if address else None)
+    fields = {
+        "title": f"{{{_tex(name)}}} {_tex(version)}: a long-context benchmark built with {{Hayrick}}",
+        "author": " and ".join(map(_author, authors)) or _unstated_author(address),
+        "year": max(int(recipe.get("year", unstated)) for recipe in recipes),
+        "url": url and safe_url(url),
+        "note": _tex(note),
     }
-    lines = [f"{key}: {json.dumps(value)}" for key, value in keys.items()] + ["configs:"]
-    for number, (config, paths) in enumerate(configs.items()):
-        lines.append(f"- config_name: {json.dumps(config)}")
-        if number == 0:
-            lines.append("  default: true")
-        lines += ["  data_files:", "  - split: test", f"    path: {json.dumps(paths)}"]
-    return "\n".join(["---", *lines, "---"])
+    lines = ",\n".join(f"  {field} = {{{value}}}" for field, value in fields.items() if value)
+    key = re.sub(r"[^A-Za-z0-9]+", "-", f"hayrick-{name}-{version}")
+    return f"@misc{{{key},\n{lines}\n}}"
 
 
-def _about(subject: CardSubject) -> str:
-    manifest, recipe = subject.manifest, subject.manifest["recipe"]
-    kind = _SCENES if subject.has_scenes and "rows" not in recipe["grid"][0] else _NEEDLES
-    facts = [f"{describe.repetition(manifest).capitalize()}."]
-    if tokenizer := manifest["tokenizer"]:
-        facts.append(f"Lengths count the whole prompt under {plain(describe.tokenizer(tokenizer))}.")
-    if "answer_mark" in recipe:
-        facts.append(f'A reply may mark its answer with "{plain(recipe["answer_mark"])}".')
-    if "authors" in recipe:
-        facts.append(f"By {plain('; '.join(recipe['authors']))}")
-    if "homepage" in recipe:
-        facts.append(f"Homepage: {link(recipe['homepage'])}")
-    if subject.address and subject.in_suite:
-        facts.append(f"Part of the suite {link(subject.address.url)}, {subject.address.tag}.")
-    return paragraphs(
-        f"# {plain(subject.title)}",
-        plain(recipe.get("description", "")),
-        f"A benchmark for long-context models, of {describe.cases(manifest)}, built with Hayrick."
-        + (f" {kind}" if subject.asks_questions else ""),
-        bullets([*facts, f"Digest: `{manifest['digest']}`"]),
-    )
+def _unstated_author(address: Address | None) -> str:
+    """Whoever publishes it."""
+    return f"{{{_tex(address.repo.partition('/')[0])}}}" if address else "Anonymous"
+
+
+def _author(name: str) -> str:
+    """Braces keep BibTeX from splitting a group's name."""
+    is_group = re.search(r"\sand\s", name, re.IGNORECASE) or name.count(",") > 1
+    return f"{{{_tex(name)}}}" if is_group else _tex(name)
+
+
+def _tex(text: str) -> str:
+    def escape(found: re.Match[str]) -> str:
+        return f"\\{_TEX_WORDS[found[0]]}{{}}" if found[0] in _TEX_WORDS else f"\\{found[0]}"
+
+    return re.sub(r"[\\{}~^&%$#_]", escape, " ".join(text.split()))

@@ -8,8 +8,7 @@ from pathlib import Path
 from hayrick import bundled
 from hayrick._util.files import remove
 from hayrick._util.workers import Workers
-from hayrick.builder.card import card
-from hayrick.builder.card_subject import CardSubject, choose_examples
+from hayrick.builder.card import CardSubject, card, choose_examples
 from hayrick.builder.verify import verify_cases, verify_files
 from hayrick.case import CaseRecord, StoredNeedle
 from hayrick.media import medium_of

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from hayrick.builder.card_subject import PROMPTS, prompt_stem
+from hayrick.builder.card import PROMPTS, prompt_stem
 from hayrick.bundled import score
 from hayrick.case import CaseRecord
 from hayrick.media import renderer_of

@@ -10,8 +10,7 @@ from huggingface_hub import constants
 
 from hayrick._util.cache import cache_folder, cached
 from hayrick._util.hashing import hash_bytes, hash_data
-from hayrick.builder.card import card, suite_card
-from hayrick.builder.card_subject import Address, CardSubject, Sample, choose_examples
+from hayrick.builder.card import Address, CardSubject, Sample, card, choose_examples, suite_card
 from hayrick.builder.suites import is_twin
 from hayrick.errors import HayrickError
 from hayrick.hub.contents import CARD, SUITE, SUITE_FORMAT_VERSION, Contents, Suite, suite_entry, suite_text

@@ -1,6 +1,6 @@
 """The verdict and the table in Markdown, for a model card or a pull request."""
 
-from hayrick.builder.card_text import bullets, fenced, paragraphs, plain, table
+from hayrick._util.markdown import bullets, fenced, paragraphs, plain, table
 from hayrick.report.cautions import warnings_of
 from hayrick.report.overview import Entry, Table, overview
 from hayrick.report.ranking import rank
