@@ -78,7 +78,7 @@ lock: .venv-lock/.installed ## Bring locks/ in line with pyproject.toml; FLAGS=-
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Hayrick needs Python 3.11 or later: try make PYTHON=python3.11")'
 	@echo "Installing Hayrick into .venv: this takes a minute or two, once." >&2
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	@$(INSTALL) --editable ".[run]"
+	@$(INSTALL) --editable ".[run,video,audio,documents,datasets,webdataset]"
 	@touch $@
 
 .venv/.with-%: .venv/.installed

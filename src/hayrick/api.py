@@ -11,19 +11,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hayrick._util.extras import require_extras
 from hayrick._util.workers import Workers
 from hayrick.case import CaseRecord, Needle
 from hayrick.errors import HayrickError, suggest
 from hayrick.errors import TooLongError as TooLongError
 from hayrick.media import medium_of, renderer_of
-from hayrick.media.audio.render import samples
 from hayrick.media.text.render import prompt
-from hayrick.media.video.render import VideoRenderer
 from hayrick.results.scored import Options, score_file
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
-from hayrick.suite.choose import choose
-from hayrick.suite.each import with_own_ids
+from hayrick.suite.choose import Chosen, choose
+from hayrick.suite.each import require_extras_for, with_own_ids
 from hayrick.suite.find import Sources, Suite, find_on_hub, find_sets
 from hayrick.suite.members import FolderMember, Member
 from hayrick.suite.predictions import file_to_write, predictions_file, score_runs, scores_json
@@ -81,11 +80,15 @@ class Case:
     def frames(self) -> Iterator[tuple[str, bytes]]:
         """Each frame of a video case, as its timestamp and its JPEG."""
         self._require("video")
+        from hayrick.media.video.render import VideoRenderer
+
         return VideoRenderer(self._stored).timed_frames(self._record)
 
     def samples(self) -> Iterator[NDArray[np.int16]]:
         """The 16 kHz mono sound of an audio case, in chunks."""
         self._require("audio")
+        from hayrick.media.audio.render import samples
+
         return (chunk.copy() for chunk in samples(self._stored, self._record))
 
     def as_file(self) -> AbstractContextManager[Path]:
@@ -101,6 +104,7 @@ class Case:
         if self.modality != modality:
             method = _ACCESSORS.get(self.modality, "as_file()")
             raise HayrickError(f"{self.id} is {self.modality}, not {modality}: use {method} or messages()")
+        require_extras(*medium_of(self._stored.manifest).extras)
 
 
 class HaystackSet:
@@ -158,6 +162,7 @@ class HaystackSet:
         and five in a row stop the run. `model` is a name of your choice, which keeps models' files apart.
         With `find_length`, only the cases that settle the effective length are asked.
         """
+        require_extras(*medium_of(self._stored.manifest).extras)
         run_one, limits = _runner(ask, model, concurrency, find_length)
         selection = Selection.of(ids, task, lengths, depths, max_length)
         path = file_to_write(self._alone, self._member, out)
@@ -196,12 +201,12 @@ class HaystackSuite:
         return _opened(self._suite, self._members[name], Selection(max_length=self._max_length))
 
     def __iter__(self) -> Iterator[HaystackSet]:
-        for each in choose(self._suite, Selection(max_length=self._max_length)):
+        for each in self._choose(Selection(max_length=self._max_length)):
             yield _opened(self._suite, each.member, each.selection)
 
     def cases(self, **selection: Any) -> Iterator[Case]:
         """Set by set. It takes the conditions of `HaystackSet.cases`, and skips the sets that have no such case."""
-        for each in with_own_ids(choose(self._suite, self._selection(selection)), Workers()):
+        for each in with_own_ids(self._choose(self._selection(selection)), Workers()):
             stored = each.member.open(each.selection, Workers())
             yield from (Case(stored, record) for record in each.selection.cases(stored))
 
@@ -227,6 +232,11 @@ class HaystackSuite:
         folder = Path(predictions).expanduser()
         (by_set,) = score_runs(self._suite, [folder], self._selection({}), Options(), Workers())
         return scores_json(by_set, True)
+
+    def _choose(self, selection: Selection) -> list[Chosen]:
+        chosen = choose(self._suite, selection)
+        require_extras_for(chosen, render=False, with_haystack=True)
+        return chosen
 
     def _selection(self, conditions: dict[str, Any]) -> Selection:
         return Selection.of(**{"max_length": self._max_length, **conditions})
@@ -265,6 +275,7 @@ def open(
 
 
 def _opened(suite: Suite, member: Member, selection: Selection) -> HaystackSet:
+    require_extras(*member.extras_to_obtain(selection))
     stored = member.open(selection, Workers())
     stored.folder = stored.folder.absolute()  # the program may change its working directory
     return HaystackSet(stored, member, suite.published.revision if suite.published else None)

@@ -100,7 +100,7 @@ def test_an_inspect_run_that_failed_keeps_its_finished_samples(tmp_path):
 def test_an_eval_log_without_inspect_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "inspect_ai.log", None)
     (tmp_path / "log.eval").write_bytes(b"PK")
-    with pytest.raises(HayrickError, match=r"\.\[inspect\].*inspect log convert"):
+    with pytest.raises(HayrickError, match=r"inspect log convert.*\.\[inspect\]"):
         replies(tmp_path / "log.eval")
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from hayrick._util.cache import cache_folder
+from hayrick._util.extras import require_extras
 from hayrick._util.files import remove
 from hayrick._util.hashing import hash_data
 from hayrick.errors import HayrickError
@@ -109,10 +110,9 @@ def _threads(count: int) -> Iterator[Executor]:
 @contextmanager
 def _cluster(address: str) -> Iterator[Executor]:
     """Its workers must share this machine's file system."""
-    try:
-        import distributed
-    except ImportError:
-        raise HayrickError('--scheduler needs Dask: in the clone, run pip install ".[dask]"') from None
+    require_extras("dask")
+    import distributed
+
     try:
         client = distributed.Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

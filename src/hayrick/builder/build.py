@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hayrick._util.cache import CACHE_VERSION, cache_folder
+from hayrick._util.extras import require_extras
 from hayrick._util.files import temporary_lock
 from hayrick._util.hashing import hash_data
 from hayrick._util.workers import Workers
@@ -19,7 +20,7 @@ from hayrick.builder.suites import Variant, recipes_with_sources
 from hayrick.builder.verify import damaged_files
 from hayrick.builder.write import write_set
 from hayrick.errors import HayrickError, located
-from hayrick.media import MEDIA
+from hayrick.media import MEDIA, extras_to_build
 from hayrick.media.haystack import describe_shards
 from hayrick.recipe import Recipe, seed_advice
 from hayrick.sources.catalog import is_open, license_id
@@ -56,10 +57,10 @@ def build_all(
     names: Sequence[str], sources: Mapping[str, Path], variant: Variant, out: Path, workers: Workers
 ) -> Iterator[Built | Failed]:
     """Build each named recipe or suite. One failure does not stop the others."""
+    named = list(recipes_with_sources(names, sources, variant))
+    require_extras(*(extra for recipe, supplied in named for extra in extras_to_build(recipe, supplied)))
     # What lacks its source fails first, so that nobody learns of it hours later.
-    for recipe, supplied in sorted(
-        recipes_with_sources(names, sources, variant), key=lambda pair: _has_source(*pair)
-    ):
+    for recipe, supplied in sorted(named, key=lambda pair: _has_source(*pair)):
         try:
             yield build(recipe, out, supplied, workers)
         except (HayrickError, OSError) as error:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hayrick._util.cache import cache_folder
+from hayrick._util.extras import require_extras
 from hayrick.builder.suites import Variant, recipes_with_sources
 from hayrick.errors import HayrickError
-from hayrick.media import MEDIA
+from hayrick.media import MEDIA, extras_to_build
 from hayrick.media.needed import needed_length
 from hayrick.recipe import Recipe
 from hayrick.sources import voxpopuli
@@ -31,6 +32,7 @@ def estimate_all(
     """Each named recipe, with what it would take or why it cannot be built."""
     for recipe, supplied in recipes_with_sources(names, sources, variant):
         try:
+            require_extras(*extras_to_build(recipe, supplied))
             yield recipe, estimate(recipe, supplied)
         except HayrickError as error:
             yield recipe, error

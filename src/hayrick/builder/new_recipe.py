@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hayrick._util.cache import cache_folder
+from hayrick._util.extras import require_extras
 from hayrick._util.workers import Workers
 from hayrick.builder.plan import Planner
 from hayrick.builder.questions import QuestionPlanner
@@ -62,6 +63,7 @@ def write_recipe(request: RecipeRequest, workers: Workers) -> NewRecipe:
     medium = _medium(request)
     draft = _Draft(request, medium, seed=1 + secrets.randbelow(10**9))
     recipe = draft.parsed()
+    require_extras(*medium.extras_to_build(recipe, None))
     engine, cache, scale = medium.layout_engine(recipe), cache_folder(), medium.scale(recipe.options)
     source = find_source(recipe, medium.source_kind, None, cache, workers)
     haystack = medium.prepare(recipe, source, cache, workers)

@@ -99,6 +99,7 @@ class ExportFormat:
     """The one medium that it can hold."""
     limits: RequestLimits | None = None
     """Of the service that it is sent to."""
+    extras: tuple[str, ...] = ()
 
 
 def export(

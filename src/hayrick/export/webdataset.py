@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from webdataset import TarWriter
-
 from hayrick._util.files import fresh_name, scratch_folder
 from hayrick.case import CaseRecord
 from hayrick.export.exporter import ExportFormat, case_json
@@ -19,6 +17,8 @@ MAX_MEMBER_IN_MEMORY = 128_000_000
 
 
 def _write_shard(renderer: Renderer, cases: Sequence[CaseRecord], scratch: Path) -> Path:
+    from webdataset import TarWriter
+
     path = fresh_name(scratch)
     with (
         scratch_folder(scratch) as own,
@@ -36,15 +36,15 @@ def _write_shard(renderer: Renderer, cases: Sequence[CaseRecord], scratch: Path)
                 writer.write(sample | {extension: spool.read_bytes()})
             else:
                 writer.write(sample)
-                _stream_member(writer, f"{case.id}.{extension}", spool)
+                _stream_member(writer.tarstream, f"{case.id}.{extension}", spool)
     return path
 
 
-def _stream_member(writer: TarWriter, name: str, content: Path) -> None:
+def _stream_member(archive: tarfile.TarFile, name: str, content: Path) -> None:
     member = tarfile.TarInfo(name)
     member.size = content.stat().st_size
     with content.open("rb") as file:
-        writer.tarstream.addfile(member, file)
+        archive.addfile(member, file)
 
 
-WEBDATASET = ExportFormat(lambda job: job.write_shards(_write_shard, ".tar"))
+WEBDATASET = ExportFormat(lambda job: job.write_shards(_write_shard, ".tar"), extras=("webdataset",))

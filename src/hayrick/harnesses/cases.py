@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import hayrick
+from hayrick._util.extras import require_extras
 from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.media import medium_of
@@ -53,6 +54,7 @@ def choose(
         )
     selection = Selection(_listed(ids), task, _listed(lengths), percentages, max_length)
     manifest = read_manifest(haystack.path)
+    require_extras(*medium_of(manifest).extras)
     lines = selection.apply(read_answers(haystack.path, manifest), manifest)
     answers = {line["id"]: line for line in lines if line["rule"] != "nll"}
     if not answers:

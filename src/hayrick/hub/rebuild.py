@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from hayrick._util.cache import cache_folder
+from hayrick._util.extras import require_extras
 from hayrick._util.files import remove
 from hayrick._util.workers import Workers
 from hayrick.builder.suites import recipe_of
@@ -20,6 +21,7 @@ def rebuild_haystack(
     """Writes every shard into `folder`. `path` is the manifest's own."""
     name, cache = manifest["source"]["name"], cache_folder()
     recipe, medium = recipe_of(manifest, path), medium_of(manifest)
+    require_extras(*medium.extras_to_build(recipe, supplied))
     try:
         # A substituted set may have been built from the pinned files in another order.
         recognise = not manifest["source"]["substituted"]

@@ -1,7 +1,10 @@
 """The media. Each is one folder that implements `protocol.Medium`, and one line in `MEDIA`."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hayrick._util.extras import require_extras
 from hayrick._util.registry import Registry
 from hayrick.errors import HayrickError
 from hayrick.media.lengths import Scale
@@ -10,6 +13,7 @@ from hayrick.store.manifest import Manifest
 
 if TYPE_CHECKING:
     from hayrick.media.rendering import Renderer
+    from hayrick.recipe import Recipe
     from hayrick.store.reader import StoredSet
 
 MEDIA = Registry[Medium](
@@ -31,5 +35,11 @@ def scale_of(manifest: Manifest, longest: int = 0) -> Scale:
     return medium_of(manifest).scale(manifest["recipe"], longest)
 
 
+def extras_to_build(recipe: "Recipe", supplied: Path | None) -> Sequence[str]:
+    return MEDIA[recipe.modality].extras_to_build(recipe, supplied)
+
+
 def renderer_of(stored: "StoredSet") -> "Renderer":
-    return medium_of(stored.manifest).renderer(stored)
+    medium = medium_of(stored.manifest)
+    require_extras(*medium.extras)
+    return medium.renderer(stored)

@@ -50,6 +50,8 @@ class Medium(Protocol):
     """Subclass this to get the defaults."""
 
     name: str
+    extras: tuple[str, ...] = ()
+    """Those that building or rendering it needs."""
 
     # Recipes
 
@@ -84,6 +86,10 @@ class Medium(Protocol):
     """The prompt for a recipe's own needle, where the paper's prompt speaks of the paper's needle."""
     identified_by_source_bytes: bool = True
     """Whether a haystack's hash is that of its source's files, and so is known before preparing."""
+
+    def extras_to_build(self, recipe: Recipe, supplied: Path | None) -> Sequence[str]:
+        """As far as is known before anything is fetched."""
+        return self.extras
 
     def prepare(self, recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared: ...
 

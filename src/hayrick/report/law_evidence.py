@@ -38,9 +38,9 @@ class Law:
 
     @property
     def determined(self) -> bool:
-        """Not if b may be at an end of its range, or 0, where a and c trade off freely."""
+        """Not if b may be within a step of an end of its range, or of 0, where a and c trade off freely."""
         low, high = self.b
-        return low > LOWEST_B + B_STEP and high < HIGHEST_B - B_STEP and not low <= 0 <= high
+        return low > LOWEST_B + B_STEP and high < HIGHEST_B - B_STEP and (low > B_STEP or high < -B_STEP)
 
 
 def law_of(verdicts: Sequence[score.Verdict], worth: score.ContextWorth | None) -> Law | str:

@@ -1,6 +1,5 @@
 """The fit `a * x^b + c` to a running mean of NLL, and where the curve leaves it. See docs/nll.md."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +14,7 @@ _FEWEST_POINTS = 6
 _FEWEST_BEFORE_LEAVING = 15
 LOWEST_B, HIGHEST_B = -3.0, 1.0
 B_STEP = 0.005
+_GRIDS, _GRID_POINTS = 5, 60  # the last has steps of about 1e-7
 _NEAREST_TO_ZERO = 1e-4  # at b = 0, a and c cannot be told apart
 
 
@@ -60,26 +60,19 @@ def fit_curve(positions: Sequence[int], means: Sequence[float]) -> Fit | str:
 
 def least_squares(x: Floats, y: Floats) -> Fit:
     """Given b, the fit is linear in a and c. So search b alone, which needs no first guess."""
-    from scipy.optimize import minimize_scalar  # slow to import, and only NLL needs it
-
     centred = y - y.mean()
-
-    def line(b: float) -> tuple[float, float]:
-        """The best a, and the sum of squares that it leaves."""
-        powers = x**b
-        powers -= powers.sum() / len(x)
-        a = float(powers @ centred / (powers @ powers))
-        left = centred - a * powers
-        return a, float(left @ left)
-
-    # A coarse search first, since there may be several minima.
-    coarse = np.linspace(LOWEST_B, HIGHEST_B, 60)
-    best = int(np.abs(_shapes(x, coarse)[0] @ centred).argmax())
-    bounds = coarse[max(best - 1, 0)], coarse[min(best + 1, len(coarse) - 1)]
-    b = float(minimize_scalar(lambda b: line(b)[1], bounds=bounds, options={"xatol": 1e-9}).x)
-    b = math.copysign(max(abs(b), _NEAREST_TO_ZERO), b)
-    a, squares = line(b)
-    return Fit(a, b, float((y - a * x**b).mean()), float(np.sqrt(squares / len(x))), int(x[-1]))
+    # A grid finds the best of several minima, and finer ones close in on it. SciPy would add 140 MB to an install.
+    low, high = LOWEST_B, HIGHEST_B
+    for _ in range(_GRIDS):
+        grid = np.linspace(low, high, _GRID_POINTS)
+        grid = np.copysign(np.maximum(np.abs(grid), _NEAREST_TO_ZERO), grid)
+        best = int(np.abs(_shapes(x, grid)[0] @ centred).argmax())
+        low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    b = float(grid[best])
+    powers = x**b - (x**b).mean()
+    a = float(powers @ centred / (powers @ powers))
+    residual = float(np.sqrt(np.mean((centred - a * powers) ** 2)))
+    return Fit(a, b, float((y - a * x**b).mean()), residual, int(x[-1]))
 
 
 def fit_many(x: Floats, curves: Floats) -> Floats:

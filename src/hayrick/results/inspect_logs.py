@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from hayrick._util.extras import require_extras
 from hayrick.bundled import score
 from hayrick.errors import HayrickError, located
 from hayrick.results.refusals import limit_of
@@ -16,13 +17,9 @@ _TRANSPORT |= {"stream_idle_timeout", "extra_headers", "batch", "cache"}
 
 def read_eval(path: Path) -> Record:
     """An `.eval` file in the shape of a JSON log. Its compression is one that `zipfile` lacks."""
-    try:
-        from inspect_ai.log import read_eval_log
-    except ImportError:
-        raise HayrickError(
-            f"{path}: an .eval log needs Inspect to read it: run pip install '.[inspect]' in the clone, "
-            "or convert it with `inspect log convert --to json --output-dir FOLDER LOG`"
-        ) from None
+    require_extras("inspect")
+    from inspect_ai.log import read_eval_log
+
     try:  # the transcript repeats every haystack
         log = read_eval_log(str(path), exclude_fields={"messages", "events", "store"})
     except Exception as error:  # Inspect passes on the errors of its zip, zstd and JSON readers

@@ -38,6 +38,10 @@ class ModelOptions:
     context_worth: bool | None = None
     """Whether to measure it. By default, only in a set whose recipe has `per_document`."""
 
+    @property
+    def extra(self) -> str:
+        return "run" if self.base_url else "nll"
+
     def open(self) -> LossModel:
         if self.base_url:
             return ServedModel(self.name, self.base_url, window=self.window, timeout=self.timeout)

@@ -92,6 +92,13 @@ def list_files(root: Path, kind: SourceKind, include: Sequence[str] | None = Non
     return taken
 
 
+def wanted_files(root: Path, kind: SourceKind, include: Sequence[str] | None) -> list[Path]:
+    """For a look ahead. Unlike `list_files`, it says nothing of what it leaves out."""
+    if not root.is_dir():
+        return [root]
+    return [path for path in walk(root, []) if is_wanted(path.relative_to(root).as_posix(), kind, include)]
+
+
 def is_wanted(name: str, kind: SourceKind, include: Sequence[str] | None) -> bool:
     """Whether a folder or archive gives the file at this relative path."""
     if any(map(_is_hidden, name.split("/"))):

@@ -7,6 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hayrick._util.extras import require_extras
 from hayrick.errors import HayrickError
 from hayrick.sources.extraction import UnreadableError, open_office_file
 
@@ -43,6 +44,7 @@ Cell = str | Unshown | SystemDate
 
 def sheets(path: Path) -> dict[str, list[list[Cell]]]:
     """The rows of each visible sheet. A formula gives the result that was saved with it."""
+    require_extras("documents")
     import openpyxl
 
     try:

@@ -12,6 +12,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any
 
+from hayrick._util.extras import require_extras
 from hayrick.errors import HayrickError, suggest
 
 
@@ -43,6 +44,10 @@ def file_column(path: Path, column: str) -> Iterator[str]:
         yield from _line_by_line(path, column)
     else:  # a list, indented objects, or old Mac line ends
         yield from _column(str(path), column, "json", **files)
+
+
+def needs_datasets(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet" or not _has_a_row_a_line(path)
 
 
 def _has_a_row_a_line(path: Path) -> bool:
@@ -102,6 +107,7 @@ def no_column(where: str, column: str, names: Sequence[str]) -> HayrickError:
 
 
 def _column(where: str, column: str, dataset: str, **options: Any) -> Iterator[str]:
+    require_extras("datasets")
     import datasets
 
     from hayrick.sources.network import call, is_busy

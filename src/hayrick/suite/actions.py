@@ -13,7 +13,13 @@ from hayrick.media import MEDIA
 from hayrick.selection import Selection
 from hayrick.store.manifest import Manifest
 from hayrick.suite.choose import Chosen, choose
-from hayrick.suite.each import announce_downloads, for_each_set, too_large_to_fetch, with_own_ids
+from hayrick.suite.each import (
+    announce_downloads,
+    for_each_set,
+    require_extras_for,
+    too_large_to_fetch,
+    with_own_ids,
+)
 from hayrick.suite.find import Suite
 from hayrick.suite.members import Member
 
@@ -37,12 +43,16 @@ def describe_sets(
         return describe.set_info(folder, tokenizer if counts_tokens else None, window, workers)
 
     chosen = choose(suite, Selection(), too_large_to_fetch)
+    require_extras_for(chosen, render=False, with_haystack=bool(tokenizer))
     announce_downloads(chosen, render=bool(tokenizer))
     return for_each_set(chosen, set_info, workers, render=bool(tokenizer))
 
 
 def describe_case(suite: Suite, case_id: str, workers: Workers) -> describe.CaseInfo:
-    each, *_ = with_own_ids(choose(suite, Selection(ids=[case_id]), too_large_to_fetch), workers)
+    chosen = choose(suite, Selection(ids=[case_id]), too_large_to_fetch)
+    require_extras_for(chosen, render=False)
+    each, *_ = with_own_ids(chosen, workers)
+    require_extras_for([each], render=True)
     return describe.case_info(each.member.obtain(each.selection, workers), case_id)
 
 
@@ -55,6 +65,7 @@ def verify_sets(
         return Verified(folder, *verify_set(folder, each.selection, workers, deep=deep))
 
     chosen = choose(suite, selection, too_large_to_fetch)
+    require_extras_for(chosen, render=deep, with_haystack=True)
     announce_downloads(chosen, render=True)
     return for_each_set(chosen, verify, workers, render=True)
 
@@ -89,6 +100,7 @@ def export_sets(
     if suite.is_several and (not isinstance(out, Path) or out.is_file() or out.suffix == f".{format_name}"):
         raise HayrickError("several sets are exported into a folder: give --out a folder, or name one set")
     chosen = choose(suite, selection, does_not_fit)
+    require_extras_for(chosen, *chosen_format.extras, render=True)
     announce_downloads(chosen, render=True)
     return for_each_set(chosen, write, workers, render=True)
 

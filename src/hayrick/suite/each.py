@@ -7,9 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from hayrick._util.extras import require_extras
 from hayrick._util.strings import format_bytes
 from hayrick._util.workers import Workers
 from hayrick.errors import Failure, HayrickError
+from hayrick.media import MEDIA
 from hayrick.store.manifest import read_answers, read_manifest
 from hayrick.suite.choose import Chosen
 from hayrick.suite.members import Member
@@ -17,6 +19,19 @@ from hayrick.suite.members import Member
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+
+def require_extras_for(
+    chosen: Sequence[Chosen], *others: str, render: bool, with_haystack: bool = False
+) -> None:
+    """For all the sets at once, so that no set is built or asked before a later one is found to lack an extra."""
+    extras = list(others)
+    for each in chosen:
+        with suppress(HayrickError):  # a wrong selection is reported when the set is reached
+            extras += each.member.extras_to_obtain(each.needed(render=render or with_haystack))
+        if render:
+            extras += MEDIA[each.member.modality].extras
+    require_extras(*extras)
 
 
 def announce_downloads(chosen: Sequence[Chosen], *, render: bool, is_dry_run: bool = False) -> None:

@@ -12,7 +12,7 @@ from hayrick.hub.publish import Published, publish_set, publish_suite
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
 from hayrick.suite.choose import choose
-from hayrick.suite.each import announce_downloads, with_own_ids
+from hayrick.suite.each import announce_downloads, require_extras_for, with_own_ids
 from hayrick.suite.find import Suite
 from hayrick.suite.members import HubMember
 
@@ -38,7 +38,9 @@ def publish_sets(
             log.warning(
                 "warning: %s is a shorter build, but is published as %s", member.full_stem, member.name
             )
-    announce_downloads(choose(suite, Selection()), render=True)
+    chosen = choose(suite, Selection())
+    require_extras_for(chosen, render=True)
+    announce_downloads(chosen, render=True)
     folders = [member.obtain(Selection(), workers) for member in suite.members]
     if not suite.is_several:
         return publish_set(
@@ -68,7 +70,9 @@ def download_sets(
 ) -> Iterator[tuple[str, StoredSet | Failure]]:
     """One set goes into `out` itself, and each of several into a folder there."""
     assert suite.published
-    chosen = with_own_ids(choose(suite, selection), workers)
+    chosen = choose(suite, selection)
+    require_extras_for(chosen, render=False, with_haystack=with_haystack)
+    chosen = with_own_ids(chosen, workers)
     if suite.is_several:
         check_suite_folder(suite.published, out)
     for each in chosen:

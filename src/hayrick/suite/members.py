@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hayrick._util.workers import Workers
 from hayrick.errors import located
-from hayrick.media import MEDIA
+from hayrick.media import MEDIA, extras_to_build
 from hayrick.media.lengths import Scale
 from hayrick.selection import Selection
 from hayrick.store.manifest import read_manifest
@@ -64,6 +64,9 @@ class Member(ABC):
         """Whether `obtain` would fetch hours of film or speech."""
         return False
 
+    def extras_to_obtain(self, selection: Selection | None) -> Sequence[str]:
+        return ()
+
     @abstractmethod
     def obtain(self, selection: Selection | None, workers: Workers) -> Path:
         """The set's folder, with all that the selection needs."""
@@ -104,6 +107,9 @@ class RecipeMember(Member):
 
     def needs_large_download(self, selection: Selection | None) -> bool:
         return self.is_built_in_parts and not self._supplied and not self._built_before(selection)
+
+    def extras_to_obtain(self, selection: Selection | None) -> Sequence[str]:
+        return () if self._built_before(selection) else extras_to_build(self._recipe, self._supplied)
 
     def obtain(self, selection: Selection | None, workers: Workers) -> Path:
         from hayrick.builder.build import build
@@ -149,6 +155,10 @@ class HubMember(Member):
 
     def needs_large_download(self, selection: Selection | None) -> bool:
         return self.bytes_to_fetch(selection) > self.LARGE_BYTES
+
+    def extras_to_obtain(self, selection: Selection | None) -> Sequence[str]:
+        """A withheld haystack is built here."""
+        return MEDIA[self.modality].extras if selection and "absent" in self.published.manifest else ()
 
     def obtain(self, selection: Selection | None, workers: Workers) -> Path:
         return self.open(selection, workers).folder

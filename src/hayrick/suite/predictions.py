@@ -12,7 +12,7 @@ from hayrick.errors import HayrickError
 from hayrick.results.scored import Options, Scored, score_file
 from hayrick.selection import Selection
 from hayrick.suite.choose import choose
-from hayrick.suite.each import announce_downloads, with_own_ids
+from hayrick.suite.each import announce_downloads, require_extras_for, with_own_ids
 from hayrick.suite.find import Suite
 from hayrick.suite.members import Member
 
@@ -62,6 +62,7 @@ def score_runs(
         if suite.is_several and not any(has_file(member, run) for member in suite.members):
             raise HayrickError(f"{run} holds no predictions, such as {suite.members[0].file_stem}.jsonl")
     chosen = choose(suite, selection, lacks_predictions)
+    require_extras_for(chosen, *("inspect" for run in runs if run.suffix == ".eval"), render=False)
     announce_downloads(chosen, render=False)
     scores: list[dict[str, Scored]] = [{} for _ in runs]
     for each in with_own_ids(chosen, workers):

@@ -1,7 +1,7 @@
 """Putting the sets that a command names to one model."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +29,7 @@ from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
 from hayrick.suite.actions import not_for_replies
 from hayrick.suite.choose import Chosen, choose, skip
-from hayrick.suite.each import announce_downloads, for_each_set, with_own_ids
+from hayrick.suite.each import announce_downloads, for_each_set, require_extras_for, with_own_ids
 from hayrick.suite.find import Suite
 from hayrick.suite.members import Member
 from hayrick.suite.predictions import WrittenPath, file_to_write
@@ -87,7 +87,8 @@ def run_sets(
         with watcher.open_progress() as progress:
             return run_set(stored, chosen, path, endpoint, left, progress, watcher.on_estimate)
 
-    run, results = SuiteRun(suite, selection, out, workers), {}
+    extras = [] if is_dry_run else [endpoint.extra]
+    run, results = SuiteRun(suite, selection, out, workers, extras), {}
     watcher.on_plan(Plan(dict(run.preview(endpoint, limits, is_dry_run=is_dry_run))))
     if not is_dry_run:
         for label, result in run.run(run_one, limits):
@@ -97,10 +98,20 @@ def run_sets(
 
 
 class SuiteRun:
-    def __init__(self, suite: Suite, selection: Selection, out: WrittenPath, workers: Workers) -> None:
+    def __init__(
+        self,
+        suite: Suite,
+        selection: Selection,
+        out: WrittenPath,
+        workers: Workers,
+        extras: Sequence[str] = (),
+    ) -> None:
+        """`extras` are those that asking the model needs."""
         self._suite, self._out, self._workers = suite, out, workers
         file_to_write(suite, suite.members[0], out)  # a wrong --out is refused before anything is built
-        self._chosen = with_own_ids(choose(suite, selection, not_for_replies), workers)
+        chosen = choose(suite, selection, not_for_replies)
+        require_extras_for(chosen, *extras, render=True)
+        self._chosen = with_own_ids(chosen, workers)
         self._opened: dict[str, StoredSet] = {}
 
     def preview(
@@ -184,6 +195,7 @@ def measure_sets(
 
     file_to_write(suite, suite.members[0], out)
     chosen = choose(suite, selection, has_no_documents)
+    require_extras_for(chosen, model.extra, render=True)
     announce_downloads(chosen, render=True)
     return for_each_set(chosen, measure, workers, render=True)
 

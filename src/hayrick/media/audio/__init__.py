@@ -80,6 +80,7 @@ _RECIPE_KEYS = {
 
 class AudioMedium(Medium):
     name = "audio"
+    extras = ("audio",)
     recipe_keys = _RECIPE_KEYS
     source_kind = RECORDINGS
     storage = Storage("samples", shard_rows=120, group_rows=2)

@@ -13,8 +13,8 @@ from hayrick.errors import HayrickError
 from hayrick.media.lengths import Scale
 from hayrick.media.protocol import Medium, Storage
 from hayrick.recipe import Options, Recipe, RecipeKey, integer_reader, read_flag, read_text
-from hayrick.sources.listing import HUB_PREFIX
-from hayrick.sources.texts import TEXTS
+from hayrick.sources.listing import HUB_PREFIX, wanted_files
+from hayrick.sources.texts import TEXTS, extras_to_read
 from hayrick.store.manifest import TOKENIZER_FOLDER, Manifest
 
 if TYPE_CHECKING:
@@ -143,6 +143,21 @@ class TextMedium(Medium):
         if recipe["source"].startswith(HUB_PREFIX):
             recipe["revision"] = manifest["source"]["revision"]
         return {key: value for key, value in recipe.items() if value is not None}
+
+    def extras_to_build(self, recipe: Recipe, supplied: Path | None) -> Sequence[str]:
+        from hayrick.sources.source import local_path
+
+        if recipe.source.startswith(HUB_PREFIX) and not supplied:
+            return ["datasets"]
+        try:
+            root = local_path(recipe, supplied)
+            return (
+                extras_to_read(wanted_files(root, TEXTS.for_recipe(recipe), recipe.include), recipe)
+                if root
+                else []
+            )
+        except (HayrickError, OSError):  # the build says what is wrong with the source
+            return []
 
     def prepare(self, recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
         from hayrick.media.text.prepare import prepare

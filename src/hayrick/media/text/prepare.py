@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hayrick._util.cache import cached
+from hayrick._util.extras import require_extras
 from hayrick._util.hashing import hash_bytes
 from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
@@ -48,6 +49,7 @@ def prepare(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Pr
     paths = texts.chosen_files([file.path for file in source.files], recipe)
     if source.files and not paths:
         raise HayrickError(f"the source {source.name} holds only questions or lock files: give the documents")
+    require_extras(*texts.extras_to_read(paths, recipe))  # an archive's files are known only here
     extracts = bool(recipe.options["extract"])
     libraries = extraction.library_versions(paths) if extracts else {}
 

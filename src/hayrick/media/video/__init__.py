@@ -98,6 +98,7 @@ _RECIPE_KEYS = {
 
 class VideoMedium(Medium):
     name = "video"
+    extras = ("video",)
     recipe_keys = _RECIPE_KEYS
     source_kind = SourceKind(name, FILM_SUFFIXES, column="video")
     storage = Storage("frames", shard_rows=2048, group_rows=32)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from hayrick._util.extras import EXTRAS
 from hayrick._util.registry import Registry
 from hayrick.case import CaseRecord
 from hayrick.export.services import Generation, gemini_video_settings
@@ -58,6 +59,11 @@ class Endpoint:
     def media_settings(self, modality: str) -> dict[str, str]:
         """What a run sets for this medium besides the user's settings. It is recorded with them."""
         return gemini_video_settings(self.generation) if (self.api, modality) == ("gemini", "video") else {}
+
+    @property
+    def extra(self) -> str:
+        """The one that installs its client."""
+        return self.api if self.api in EXTRAS else "run"
 
 
 class Backend(Protocol):

@@ -4,6 +4,8 @@ import os
 import re
 from functools import partial
 
+import anthropic
+
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError
 from hayrick.export.cache_breakpoints import marked_parts
@@ -11,15 +13,10 @@ from hayrick.export.request_json import GAP
 from hayrick.export.services import ANTHROPIC
 from hayrick.media.rendering import Renderer
 from hayrick.runner.backends import Endpoint, streams
-from hayrick.runner.backends.client import api_key, missing_extra, server_address
+from hayrick.runner.backends.client import api_key, server_address
 from hayrick.runner.backends.server import RequestBody, Server
 from hayrick.runner.backends.service import ServiceBackend
 from hayrick.runner.backends.transport import Response
-
-try:
-    import anthropic
-except ImportError:
-    raise missing_extra("anthropic", "anthropic") from None
 
 _URL = "https://api.anthropic.com"
 _OVER_THE_CAP = re.compile(r"max_tokens: \d+ (?:>|\\u003e) (\d{1,9})")

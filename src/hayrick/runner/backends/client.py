@@ -74,12 +74,6 @@ def api_key(*variables: str, default: str = "") -> str:
     return default
 
 
-def missing_extra(package: str, extra: str) -> HayrickError:
-    return HayrickError(
-        f'this needs the {package} package: run `pip install ".[{extra}]"` in your clone of Hayrick'
-    )
-
-
 def redact(text: str, shortest: int = 4) -> str:
     """The text without the environment's keys, save those too short to tell from ordinary words."""
     keys = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}

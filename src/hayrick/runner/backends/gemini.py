@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
+from google import genai
+from google.genai import errors, types
 
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError
@@ -19,16 +21,10 @@ from hayrick.export.files import temporary_file
 from hayrick.export.services import GEMINI, Json
 from hayrick.media.rendering import Renderer
 from hayrick.runner.backends import Endpoint, Outcome
-from hayrick.runner.backends.client import api_key, missing_extra, reason, server_address
+from hayrick.runner.backends.client import api_key, reason, server_address
 from hayrick.runner.backends.service import ServiceBackend
 from hayrick.runner.backends.streams import ReplyText, ended_early
 from hayrick.runner.backends.transport import ClientErrors, NoResponseError, Response, http_client
-
-try:
-    from google import genai
-    from google.genai import errors, types
-except ImportError:
-    raise missing_extra("google-genai", "gemini") from None
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from hayrick.export.lines import json_escaper
 from hayrick.export.request_json import request_chunks
 from hayrick.export.services import Json
 from hayrick.media.rendering import Part
-from hayrick.runner.backends.client import Address, api_key, missing_extra, reason
+from hayrick.runner.backends.client import Address, api_key, reason
 from hayrick.runner.backends.streams import Assemble
 from hayrick.runner.backends.transport import (
     CONNECT_SECONDS,
@@ -103,10 +103,8 @@ class Server:
 
 
 def openai_server(address: Address, timeout: float) -> Server:
-    try:
-        import openai
-    except ImportError:
-        raise missing_extra("openai", "run") from None
+    import openai
+
     key = api_key("OPENAI_API_KEY", default="no-key")
     azure_headers = {"api-key": key} if "api-version" in address.query else None
     return Server(openai, openai.OpenAI, address, timeout, api_key=key, default_headers=azure_headers)

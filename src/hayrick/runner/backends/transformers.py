@@ -22,13 +22,9 @@ class LocalModel:
         dtype: str = "float32",
         chunk_tokens: int = 256,
     ) -> None:
-        try:
-            import torch
-            import transformers
-        except ImportError:
-            raise HayrickError(
-                'to load a model needs torch and transformers: run pip install ".[nll]" in the clone'
-            ) from None
+        import torch
+        import transformers
+
         self._torch, self._chunk_tokens = torch, chunk_tokens
         name = str(Path(name).expanduser()) if name.startswith("~/") else name
         best = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
