@@ -91,6 +91,14 @@ def test_a_cut_of_under_a_tenth_is_too_long(run, server, out, window, rate, flag
     assert min(found.pop("too_long")) == 8000 and found == {"ok": {1000, 2000, 4000}}
 
 
+def test_a_run_that_stops_before_a_small_cut_is_certain_scores_none_of_it(run, server, out):
+    count = ollama(7250, window=7250)
+    server.respond = lambda case: (
+        server.right(case, tokens=count(case)) if len(server.asked) < 12 else (401, "no")
+    )
+    assert run().status == 1 and lengths_by_result(out) == {"ok": {1000, 2000, 4000}}
+
+
 def test_prompts_that_just_fill_the_window_are_whole(run, server, out):
     counting(server, ollama(8030, window=8030))
     run()

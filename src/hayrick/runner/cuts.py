@@ -111,7 +111,8 @@ class CutDetector:
             return "cut"
         if not self._ended:
             return None
-        return "unclear" if len(self._ties(count)) >= _LEAST_TIES / 2 else finding
+        is_own_tokenizer = self._template_tokens(count.length) is not None
+        return "unclear" if is_own_tokenizer or len(self._ties(count)) >= _LEAST_TIES / 2 else finding
 
     def _finding_by_rate(self, count: _Count) -> Finding | None:
         if not self._is_doubted(count):

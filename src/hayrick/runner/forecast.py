@@ -10,7 +10,7 @@ from hayrick.bundled import score
 from hayrick.case import CaseRecord
 from hayrick.runner.backends import Outcome
 from hayrick.runner.billing import Billing
-from hayrick.runner.cost import Estimate, Price, Tokens
+from hayrick.runner.cost import Estimate, Tokens
 from hayrick.runner.journal import Journal
 from hayrick.runner.tokens import highest_rate
 from hayrick.store.reader import StoredSet
@@ -21,7 +21,6 @@ _BYTES_PER_TOKEN = 4
 _LEAST_REPLIES_SEEN = 3
 _FIRST_RESTATED_AFTER = 4
 _CHANGE_RESTATED = 0.2
-_USUAL_PRICE = Price(input=1, cached=0.1, output=5)  # only its proportions matter
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class Restater:
         self._stored, self._billing, self._journal = stored, billing, journal
         self._spent, self._due = Tokens(), _FIRST_RESTATED_AFTER
         self._read: set[str | None] = set()
-        self._stated: tuple[float, float] | None = None
+        self._stated: tuple[int, ...] | None = None
 
     def is_due_after(self, case: CaseRecord, outcome: Outcome) -> bool:
         if outcome.status not in score.SCORED or not outcome.prompt_tokens:
@@ -96,7 +95,7 @@ class Restater:
         self._due = 2 * self.replies
         forecast = Forecast.of(self._stored, self._billing, self._journal)
         estimate = Estimate.exactly(self._spent) + forecast.of_cases(left, self._read)
-        ends = _USUAL_PRICE.of(estimate.least), _USUAL_PRICE.of(estimate.most)
+        ends = estimate.least.read, estimate.most.read, estimate.least.output, estimate.most.output
         is_as_stated = self._stated and all(
             math.isclose(*pair, rel_tol=_CHANGE_RESTATED) for pair in zip(ends, self._stated, strict=True)
         )
