@@ -159,6 +159,7 @@ FILTERS = [
     (400, {"error": {"code": "content_filter", "message": "The prompt tokens exceed a threshold."}}),
     {"choices": [{"message": {"content": None}, "finish_reason": "content_filter"}]},
     (500, "Output blocked by a safety guardrail"),
+    (403, "This model requires moderation, and your input was flagged"),
 ]
 
 
@@ -176,7 +177,14 @@ def contexts(book):
 
 @pytest.mark.parametrize(
     ("refusal", "blocked", "concurrency"),
-    [(FILTERS[0], 6, 1), (FILTERS[1], 6, 4), (FILTERS[2], 1, 4), ((400, "no"), 2, 1), ((400, "no"), 2, 4)],
+    [
+        (FILTERS[0], 6, 1),
+        (FILTERS[1], 6, 4),
+        (FILTERS[2], 1, 4),
+        (FILTERS[3], 2, 4),
+        ((400, "no"), 2, 1),
+        ((400, "no"), 2, 4),
+    ],
 )
 def test_blocked_contexts_do_not_bar_the_way_to_the_others(
     cli, serve, contexts, out, refusal, blocked, concurrency

@@ -89,9 +89,7 @@ def run_set(
     on_estimate: OnEstimate | None = None,
 ) -> RunResult:
     chosen = _questions(stored, selection)
-    journal = _journal(
-        out, stored, _settings_of(endpoint) | endpoint.media_settings(stored.manifest["modality"])
-    )
+    journal = _journal(out, stored, _settings_of(endpoint, stored.manifest["modality"]))
     with closing(APIS[endpoint.api](renderer_of(stored), endpoint)) as backend:
         return _run(stored, chosen, journal, backend, Billing.of(endpoint), limits, progress, on_estimate)
 
@@ -108,9 +106,7 @@ def preview_run(
     stored: StoredSet, selection: Selection, out: Path, endpoint: Endpoint, limits: Limits
 ) -> RunPreview:
     chosen = _questions(stored, selection)
-    journal = _journal(
-        out, stored, _settings_of(endpoint) | endpoint.media_settings(stored.manifest["modality"])
-    )
+    journal = _journal(out, stored, _settings_of(endpoint, stored.manifest["modality"]))
     journal.read()
     pending = _in_asking_order(stored, _pending_ids(chosen, journal, _search(stored, chosen, limits)))
     cases = [case for case in pending if journal.done.get(case.id) != "too_long"]
@@ -191,7 +187,7 @@ def _search(stored: StoredSet, chosen: Sequence[score.AnswerLine], limits: Limit
     return LengthSearch(chosen, highest_rate(stored.manifest)) if limits.find_length else None
 
 
-def _settings_of(endpoint: Endpoint) -> dict[str, Any]:
+def _settings_of(endpoint: Endpoint, modality: str) -> dict[str, Any]:
     """What is recorded with each prediction. The address is not: a model may move."""
     if endpoint.api not in list(APIS):  # to look one up would import its client, which a dry run does without
         raise HayrickError(f"there is no API {endpoint.api!r}: {suggest(endpoint.api, APIS)}")
@@ -203,6 +199,7 @@ def _settings_of(endpoint: Endpoint) -> dict[str, Any]:
     system = settings.pop("system")
     settings = dict(json.loads(redact(json.dumps(settings), REAL_KEY_CHARACTERS)))
     further = {"api": endpoint.api, "system_sha256": sha256(system.encode()).hexdigest() if system else None}
+    settings |= endpoint.media_settings(modality)
     return settings | {key: value for key, value in further.items() if value != UNSTATED_SETTINGS[key]}
 
 

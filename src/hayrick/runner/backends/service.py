@@ -14,7 +14,7 @@ from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, MediumRefusedError
 from hayrick.media import medium_of
 from hayrick.media.rendering import Renderer, RequestLimits
-from hayrick.results.refusals import Limit, Sizes, advice, is_busy, limit_of, refuses_medium
+from hayrick.results.refusals import Limit, Sizes, advice, is_busy, is_filtered, limit_of, refuses_medium
 from hayrick.results.replies import DROPPED, Reply, error_in, named_status, reply_of
 from hayrick.runner.backends import Capacity, Endpoint, Outcome
 from hayrick.runner.backends.client import (
@@ -166,7 +166,11 @@ class ServiceBackend(ABC):
 
     def _stop_if_all_would_fail(self, status: int, text: str, why: str) -> None:
         # Once the key has worked, a 403 is about one case, such as a filter on its content.
-        if status == 401 or (status == 403 and not self._admitted) or _WRONG_KEY.search(why):
+        if (
+            status == 401
+            or (status == 403 and not (self._admitted or is_filtered(text)))
+            or _WRONG_KEY.search(why)
+        ):
             raise HayrickError(f"{self._host} refused the key: check {self.key_variable} ({why})")
         if self._api in ("chat", "completions") and status < 500 and _NEEDS_RESPONSES_API.search(why):
             raise HayrickError(
