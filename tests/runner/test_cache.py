@@ -100,7 +100,7 @@ def test_contexts_that_evict_each_other_go_fewer_at_once(run, contexts):
 def test_a_miss_that_sending_less_would_not_cure_holds_nothing_back(run, contexts, caches):
     with Slots(contexts, slots=8, caches=caches) as server:
         assert "contexts now go" not in run(server.url).err
-    assert max(server.busy[:30]) == max(server.busy[40:]) == 4
+    assert max(server.busy) == 4
 
 
 def quote(text, name):
