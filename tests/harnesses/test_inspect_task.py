@@ -53,7 +53,7 @@ def wanted(case):
         "image_url": lambda image: image["url"],
         "input_audio": lambda audio: f"data:audio/wav;base64,{audio['data']}",
     }
-    return [readers[part["type"]](part[part["type"]]) for part in case.messages()[0]["content"]]
+    return [readers[part["type"]](part[part["type"]]) for part in case.messages(plain=False)[0]["content"]]
 
 
 def test_the_model_receives_each_case_whole_and_alone(any_set, run):
@@ -100,7 +100,9 @@ def test_failures_are_counted_and_stay_out_of_the_scores(sets, run, score_py, cl
     expected = score_py(sets("text"), plain)
     assert (expected["recall"], expected["strict_recall"]) == (2 / 3, 1 / 3)
     found = json.loads(cli("score", sets("text"), tmp_path / "logs", "--json").out)
-    assert found == expected | {"model": "mockllm/model"}
+    (unchecked,) = found["warnings"]  # the mock counts no prompt
+    assert unchecked["cases"] == 3 and "no count of prompt tokens" in unchecked["message"]
+    assert found == expected | {"model": "mockllm/model", "warnings": [unchecked]}
 
 
 def test_a_run_with_no_reply_has_no_score_rather_than_zero(sets, run):
