@@ -8,8 +8,8 @@ from PIL import Image
 
 from hayrick.errors import HayrickError
 from hayrick.sources import extraction
-from hayrick.sources.csv_files import csv_text
 from hayrick.sources.extraction import UnreadableError, extract
+from hayrick.sources.tables import csv_text
 
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 

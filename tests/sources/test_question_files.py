@@ -2,10 +2,13 @@
 
 import datetime
 import json
+import zipfile
 
 import openpyxl
 import pytest
+from helpers import prose
 
+from hayrick.builder.suites import find_recipes
 from hayrick.errors import HayrickError
 from hayrick.recipe import OwnQuestion
 from hayrick.sources.question_files import holds_questions, read_questions
@@ -87,6 +90,93 @@ def test_a_rare_format_is_refused_and_not_guessed(tmp_path, number_format):
     path = workbook(tmp_path / "q.xlsx", [HEADER, ["a", "b", 1.5]], {"C2": number_format})
     with pytest.raises(HayrickError, match=r"row 2: the cell of 'answer' has the number format"):
         read_questions(path)
+
+
+def rewritten(path, *replacements):
+    """Gives a workbook what openpyxl does not write."""
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    for old, new in replacements:
+        assert any(old in text for text in parts.values())
+        parts = {name: text.replace(old, new) for name, text in parts.items()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in parts.items():
+            archive.writestr(name, text)
+    return path
+
+
+def answers(path):
+    return [question.answer for question in read_questions(path)]
+
+
+@pytest.mark.parametrize(
+    ("needle", "value", "built_in", "answer"),
+    [
+        ("The fee.", 1250.5, 44, "$1,250.50"),
+        ("The loss.", -1250, 41, "(1,250)"),
+        ("定于2024年3月15日举行。", 45366, 31, "2024年3月15日"),
+        ("2024년 3월 15일에", 45366, 31, "2024년 3월 15일"),
+        ("3月15日に", 45366, 58, "3月15日"),
+        ("In spring.", 45366, 57, "2024-03-15"),
+    ],
+)
+def test_a_format_that_the_file_names_by_number(tmp_path, needle, value, built_in, answer):
+    path = workbook(tmp_path / "q.xlsx", [HEADER, [needle, "What?", value]], {"C2": "0.00%"})
+    assert answers(rewritten(path, ('numFmtId="10"', f'numFmtId="{built_in}"'))) == [answer]
+
+
+def test_a_strict_workbook_is_read_with_its_formats(tmp_path):
+    path = workbook(tmp_path / "q.xlsx", [HEADER, ["a", "b", 0.125]], {"C2": "0%"})
+    usual, strict = "http://schemas.openxmlformats.org", "http://purl.oclc.org/ooxml"
+    parts = ("spreadsheetml/2006/main", "officeDocument/2006/relationships")
+    rewritten(path, *((f"{usual}/{part}", f"{strict}/{part.replace('2006/', '')}") for part in parts))
+    assert answers(path) == ["13%"]
+
+
+def test_a_pivot_table_is_passed_over(tmp_path):
+    path = workbook(tmp_path / "q.xlsx", [HEADER, ["a", "b", "c"]])
+    caches = '<pivotCaches><pivotCache cacheId="1" /></pivotCaches>'
+    assert answers(rewritten(path, ("</workbook>", f"{caches}</workbook>"))) == ["c"]
+
+
+def test_a_far_cell_costs_nothing_if_empty_and_is_named_if_not(tmp_path):
+    path = workbook(tmp_path / "q.xlsx", [HEADER, ["a", "b", "c"]], {"XFD1048576": "0.00"})
+    assert answers(path) == ["c"]
+    book = openpyxl.load_workbook(path)
+    book.worksheets[1]["XFD1048576"] = "x"
+    book.save(path)
+    with pytest.raises(HayrickError, match=r"limit of 10,000,000 cells at row 1048576"):
+        read_questions(path)
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
+    path = workbook(tmp_path / "q.xlsx", [HEADER, ["a", "b", "c"], [None, "d", "e"], [], ["f", "g", "h"]])
+    book = openpyxl.load_workbook(path)
+    book.worksheets[1].merge_cells("A2:A4")
+    book.save(path)
+    assert [row[:3] for row in read_questions(path)] == [(2, "a", "b"), (3, "a", "d"), (5, "f", "g")]
+
+
+def test_an_error_in_a_cell_is_not_a_blank(tmp_path):
+    with pytest.raises(HayrickError, match="row 2: the cell of 'aliases' is the error #N/A"):
+        read_questions(workbook(tmp_path / "q.xlsx", [HEADER, ["a", "b", "c", "#N/A"]]))
+
+
+def test_a_line_break_that_excel_spelled_out_is_read(tmp_path):
+    assert answers(workbook(tmp_path / "q.xlsx", [HEADER, ["a", "b", "c_x000D_\nd"]])) == ["c d"]
+
+
+def test_questions_may_state_their_encoding(tmp_path, cli, hub):
+    (tmp_path / "hay.txt").write_text(prose(300))
+    (tmp_path / "q.csv").write_text("needle,question,answer\nIt’s 45 €.,How much?,45 €\n", "cp1252")
+    recipe = tmp_path / "a.toml"
+    init = ["init", tmp_path / "hay.txt", "--needles", tmp_path / "q.csv", "--out", recipe]
+    init += ["--tokenizer", hub.tokenizer]
+    assert "--needles-encoding cp1252" in cli(*init).err
+    assert "unknown encoding 'cp12'" in cli(*init, "--needles-encoding", "cp12").err
+    assert cli(*init, "--needles-encoding", "cp1252").status == 0
+    (read,) = find_recipes([str(recipe)])
+    assert read.grids[0].rows[0].needle == "It’s 45 €."
 
 
 def test_a_date_in_the_systems_format_is_spelled_as_in_its_needle(tmp_path, caplog, monkeypatch):

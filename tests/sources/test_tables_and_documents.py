@@ -61,6 +61,12 @@ def test_a_json_list_is_read_too(tmp_path):
     assert haystack(tmp_path, "rows.jsonl") == CLEAN
 
 
+def test_a_json_list_that_is_cut_between_rows_is_refused(tmp_path):
+    (tmp_path / "rows.jsonl").write_text('[{"text": "Hay."},\n{"text": "Straw."},\n')
+    with pytest.raises(HayrickError, match=r"rows\.jsonl: line 2 .* not whole"):
+        haystack(tmp_path, "rows.jsonl")
+
+
 def test_a_hub_data_set_waits_out_a_rate_limit_and_counts_its_skipped_rows(hub, tmp_path, said, monkeypatch):
     monkeypatch.setattr("datasets.config.HF_ENDPOINT", hub.url)
     monkeypatch.setattr("datasets.config.USE_PARQUET_EXPORT", False)
@@ -109,9 +115,9 @@ def test_a_cell_may_be_a_whole_book(tmp_path):
     ("content", "message"),
     [
         (b"n;body\n1;Hay.\n", "has no column 'text'.*body, n"),
-        (b"n,text\n1,Hay.\n2,Hay, and straw.\n", "line 3 has more cells"),
-        (b'n,text\n1,"Hay.\n2,Straw.\n', "line 2 is cut short or has a stray quote"),
-        (b'n,text\n1,"Hay," he said.\n', "line 2 is cut short or has a stray quote"),
+        (b"n,text\n1,Hay.\n2,Hay, and straw.\n", "row 3 has more cells"),
+        (b'n,text\n1,"Hay.\n2,Straw.\n', "row 2 is cut short or has a stray quote"),
+        (b'n,text\n1,"Hay," he said.\n', "row 2 is cut short or has a stray quote"),
         (b"text,text\nHay.,Straw.\n", "several columns"),
         (b"n,text\n1,\n", "no text in column 'text'"),
         (b"n,text\n1,Caf\xe9.\n", "not UTF-8 text: state its encoding"),

@@ -20,9 +20,9 @@ EXTRAS = {
     "audio": Extra("building or rendering speech", (*_FFMPEG, "librosa", "soundfile")),
     "documents": Extra(
         "reading PDF, docx, HTML, EPUB or xlsx files",
-        ("html_text", "lxml", "mammoth", "openpyxl", "pypdfium2", "webencodings"),
+        ("html_text", "lxml", "mammoth", "pypdfium2", "python_calamine", "webencodings"),
     ),
-    "datasets": Extra("reading text from a Hub data set, Parquet or a JSON list", ("datasets",)),
+    "datasets": Extra("reading text from a Hub data set", ("datasets",)),
     "webdataset": Extra("exporting as WebDataset", ("webdataset",)),
     "nll": Extra("loading a model", ("torch", "transformers")),
     "dask": Extra("working on a Dask cluster", ("distributed",)),

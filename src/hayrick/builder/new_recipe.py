@@ -49,6 +49,7 @@ class RecipeRequest:
     name: str | None = None
     modality: str | None = None
     tokenizer: str | None = None
+    needles_encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -229,6 +230,7 @@ class _Draft:
             per_context = per_context or all_tasks()[QUESTIONS].settings["per_context"].default
             lines += [
                 f"file = {self._path(self.request.needles)}",
+                *([f"encoding = {_quoted(encoding)}"] if (encoding := self.request.needles_encoding) else []),
                 f"per_context = {per_context}  # so many questions share a context, which a server can cache",
                 "# To ask in another language, give the whole prompt:",
                 r'# prompt = "{context}\n\nFrage: {question}"',

@@ -62,7 +62,9 @@ def load_recipe(path: Path) -> Recipe:
 
 def with_questions(grid: Mapping[str, Any], file: Path) -> dict[str, Any]:
     """The grid as a manifest has it: with the file's rows, and only its name."""
-    rows = [question._asdict() for question in read_questions(file)]
+    grid = dict(grid)
+    encoding = read_text(grid.pop("encoding", "utf-8"), "encoding")
+    rows = [question._asdict() for question in read_questions(file, encoding)]
     return {**grid, "file": file.name, "rows": rows}
 
 

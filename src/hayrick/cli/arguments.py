@@ -52,6 +52,9 @@ def make_parser(words: Sequence[str]) -> argparse.ArgumentParser:
         "--needles", type=_path, metavar="FILE", help="text: your questions, in CSV, TSV, xlsx or JSON Lines"
     )
     init.add_argument(
+        "--needles-encoding", metavar="NAME", help="of that file, such as cp1252 (default: UTF-8)"
+    )
+    init.add_argument(
         "--lengths", type=_comma_separated, default=[], metavar="A,B", help="default: what the source fills"
     )
     init.add_argument("--name", metavar="NAME", help="of the set (default: the recipe's own)")

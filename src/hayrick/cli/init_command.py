@@ -14,6 +14,7 @@ def init(arguments: Namespace) -> None:
         source=arguments.source,
         out=arguments.out,
         needles=arguments.needles,
+        needles_encoding=arguments.needles_encoding,
         lengths=arguments.lengths,
         name=arguments.name,
         modality=arguments.modality,

@@ -7,14 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile, get_token
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, DatasetCard, HfApi, RepoFile, get_token
 
 from hayrick._util.hashing import hash_file
 from hayrick._util.strings import encodable
 from hayrick._util.workers import Workers
 from hayrick.builder.verify import verify_files
 from hayrick.errors import HayrickError
-from hayrick.hub.card_check import check_card
 from hayrick.hub.contents import CARD, SUITE, VERSION_PATTERN, Contents, read_contents, repeated_name
 from hayrick.hub.privacy import refuse_to_reveal
 from hayrick.hub.release import Release, make_release, make_suite_release
@@ -118,11 +117,24 @@ def _published(release: Release, workers: Workers, *, private: bool, dry_run: bo
     )
 
 
+def _check_card(path: Path) -> None:
+    """The Hub's client checks a card only at the commit, after the uploads."""
+    card = DatasetCard(path.read_text(encoding="utf-8"))
+    try:
+        card.validate()
+    except ValueError as error:
+        reason = " ".join(str(error).split())[:2000]
+        raise HayrickError(
+            f"the Hub rejects the card ({reason}), so nothing was uploaded: "
+            "correct that in the recipe, and build again"
+        ) from None
+
+
 def _publish(release: Release, *, private: bool, workers: Workers) -> bool:
     """Returns False when this very release was there already."""
     repo = _Repo(release)
     repo.check_token()
-    check_card(release.files[CARD])
+    call("check the card", partial(_check_card, release.files[CARD]))
     repo.create(private)
     if repo.is_published():
         return False

@@ -58,7 +58,7 @@ def _readable(group: RowGroup, folder: Path) -> Iterator[Path]:
         yield group.file.path
         return
     path, footer = folder / "excerpt.parquet", group.excerpt.footer.path
-    starts = {group.file.path: group.excerpt.start, footer: group.excerpt.table.size - footer.stat().st_size}
+    starts = {group.file.path: group.excerpt.start, footer: group.excerpt.table_size - footer.stat().st_size}
     with path.open("wb") as table:
         for part, start in starts.items():
             table.seek(start)

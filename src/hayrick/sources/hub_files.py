@@ -4,6 +4,7 @@ import hashlib
 import logging
 import re
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -58,6 +59,25 @@ def list_hub_files(repo: str, revision: str) -> list[HubFile]:
         remote = RemoteFile(url, sha256, on_hub=True, size=entry.size, locks_quietly=True)
         files.append(HubFile(entry.path, remote, sha256 or entry.blob_id))
     return files
+
+
+def voxpopuli_shards(repo: str, files: Sequence[HubFile], recipe: Recipe) -> list[HubFile]:
+    """The shards of the recipe's split, taking its languages in turn."""
+    shards: dict[str, dict[str, list[HubFile]]] = {}
+    for file in files:
+        language, _, name = file.name.partition("/")
+        if (shard := voxpopuli.SHARD.fullmatch(name)) and file.remote.sha256:
+            shards.setdefault(language, {}).setdefault(shard[1], []).append(file)
+    split, chosen = recipe.options.get("split") or "train", []
+    for language in recipe.options.get("languages") or ("en",):
+        if language not in shards:
+            raise HayrickError(f"{repo} has no language {language!r}: {suggest(language, shards)}")
+        if split not in shards[language]:
+            raise HayrickError(
+                f"{repo} has no split {split!r} of {language}: {suggest(split, shards[language])}"
+            )
+        chosen.append(shards[language][split])
+    return [shard for shard in chain.from_iterable(zip_longest(*chosen)) if shard]
 
 
 def media_files(repo: str, revision: str, recipe: Recipe, kind: SourceKind) -> list[HubFile]:

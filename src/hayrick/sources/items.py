@@ -1,15 +1,14 @@
 """What a source of films or recordings is taken in: whole media files, and row groups of Parquet tables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 from hayrick._util.hashing import HashedFile
+from hayrick._util.workers import Progress
 from hayrick.errors import HayrickError
-
-if TYPE_CHECKING:
-    from hayrick.sources.table_ranges import RemoteTable
 
 
 class FilmCredit(NamedTuple):
@@ -48,9 +47,11 @@ class Table(NamedTuple):
 class Excerpt(NamedTuple):
     """What it takes to read a row group that was downloaded without the rest of its table."""
 
-    table: "RemoteTable"
+    url: str
+    table_size: int
     start: int
     footer: HashedFile
+    complete_table: Callable[[Path, Progress], object]
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class RowGroup:
 
     @property
     def table_name(self) -> str:
-        return self.excerpt.table.remote.url if self.excerpt else str(self.file.path)
+        return self.excerpt.url if self.excerpt else str(self.file.path)
 
     @property
     def files(self) -> list[HashedFile]:

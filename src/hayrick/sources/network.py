@@ -24,7 +24,7 @@ HUB_ADVICE = "check the name, and that your token (`hf auth login` or HF_TOKEN) 
 _LONGEST_WAIT_SECONDS = 3600
 _RETRYABLE = (408, 429, 500, 502, 503, 504)
 _REFUSED = (401, 403, 404, 410, 451)
-INVALID = (400, 422)
+_INVALID = (400, 422)
 
 log = logging.getLogger(__name__)
 
@@ -139,7 +139,7 @@ def _explained(doing: str, error: BaseException, if_refused: str) -> NetworkErro
     advice = "run the same command again to go on"
     if status in _REFUSED:
         advice = if_refused
-    elif status in INVALID:
+    elif status in _INVALID:
         advice = "the server will not take this request as it is"
     elif wait >= 60:
         advice = f"the server asks for a wait of {wait / 60:,.0f} min, so then {advice}"

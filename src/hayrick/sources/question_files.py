@@ -1,17 +1,18 @@
 """A user's questions, from a CSV, TSV, xlsx or JSON Lines file."""
 
-import csv
 import io
 import json
 import logging
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hayrick.errors import HayrickError, located
 from hayrick.recipe import OwnQuestion
+from hayrick.sources.extraction import marked_encoding
+from hayrick.sources.rows import csv_rows, json_rows, too_many_cells
 from hayrick.sources.spreadsheets import Cell, SystemDate, Unshown, sheets
 
 MAX_QUESTIONS = 2_000
@@ -32,7 +33,8 @@ Rows = Iterable[tuple[int, Mapping[str, Any]]]
 log = logging.getLogger(__name__)
 
 
-def read_questions(path: Path) -> tuple[OwnQuestion, ...]:
+def read_questions(path: Path, encoding: str = "utf-8") -> tuple[OwnQuestion, ...]:
+    """`encoding` is for a text file with no byte-order mark."""
     suffix = path.suffix.lower()
     if not path.is_file():
         raise HayrickError(f"{path} is not a file of questions: check the path")
@@ -42,7 +44,7 @@ def read_questions(path: Path) -> tuple[OwnQuestion, ...]:
     with located(path):
         if book is not None:
             return questions_of(_book_rows(book))
-        text = _text(path)
+        text = _text(path, encoding)
         is_json = suffix in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{")
         return questions_of(_json_rows(text) if is_json else _csv_rows(text))
 
@@ -124,13 +126,24 @@ def _clean(column: str, cell: object) -> str:
     return text
 
 
-def _text(path: Path) -> str:
+def _text(path: Path, stated: str) -> str:
     data = path.read_bytes()
+    encoding = marked_encoding(data) or stated
     try:
-        return data.decode(json.detect_encoding(data))
+        text = data.decode(encoding)
+        if "\0" not in text:  # UTF-16 with no mark may be valid UTF-8
+            return text
+        offset = data.find(b"\0")
+    except LookupError:
+        raise HayrickError(f'unknown encoding {stated!r}: name one such as "cp1252" or "utf-16"') from None
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise HayrickError(f'line {line} is not UTF-8: save the file as "CSV UTF-8", or as xlsx') from None
+        offset = error.start
+    line = data.count(b"\n", 0, offset) + 1
+    raise HayrickError(
+        f"line {line} is not {encoding.upper()}, so the file was saved in another encoding. State it, as with "
+        'encoding = "cp1252" beside `file` in the recipe, or `hayrick init --needles-encoding cp1252`. '
+        'That is the plain "CSV" of Excel in Western Europe and the Americas'
+    )
 
 
 def _column(name: object) -> str | None:
@@ -152,18 +165,11 @@ def _named(cells: Iterable[tuple[object, Any]]) -> dict[str, Any]:
     return named
 
 
-def _json_rows(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """An object a line, or an array of them. Numbers keep their spelling, and NaN is a blank."""
+def _json_rows(text: str) -> Rows:
+    """Numbers keep their spelling, and NaN is a blank."""
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False)
-    text, end = re.sub("\r\n?", "\n", text), 0
-    while start := re.compile(r"[^\s,\[\]\ufeff]").search(text, end):
-        line = text.count("\n", 0, start.start()) + 1
-        try:
-            row, end = decoder.raw_decode(text, start.start())
-            cells = row.items()
-        except (ValueError, AttributeError, RecursionError):
-            raise HayrickError(f"line {line} is not a whole JSON object: repair or remove it") from None
-        yield line, _named(cells)
+    for line, row in json_rows(re.sub("\r\n?", "\n", text), 1, decoder):
+        yield line, _named(row.items())
 
 
 def _csv_rows(text: str) -> Rows:
@@ -171,26 +177,14 @@ def _csv_rows(text: str) -> Rows:
     for above, line in enumerate(lines[:_HEADER_SEARCH_ROWS]):
         for separator in ",;\t|":
             if _is_header(line.split(separator)):
-                return _sheet_rows(_csv_cells(lines[above:], separator, above), above)
+                rows = dict(csv_rows(lines[above:], separator, above + 1, is_padded=True))
+                # A header may end in empty cells, under which a stray separator would go unseen.
+                width = max(at for at, name in enumerate(rows[above + 1], 1) if name.strip())
+                for number, row in rows.items():
+                    if "".join(row[width:]).strip():
+                        raise too_many_cells(number, separator)
+                return _sheet_rows(list(rows.values()), above)
     raise HayrickError(_NO_HEADER)
-
-
-def _csv_cells(lines: list[str], separator: str, above: int) -> list[list[str]]:
-    rows: list[list[str]] = []
-    try:
-        for row in csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True):
-            rows.append(row)
-            if "".join(row[max(at for at, name in enumerate(rows[0]) if name.strip()) + 1 :]).strip():
-                raise HayrickError(
-                    f"row {above + len(rows)} has more cells than the header: put quotes round any cell "
-                    f"that holds {separator!r}"
-                )
-    except csv.Error:
-        raise HayrickError(
-            f"row {above + len(rows) + 1} is cut short or has a stray quote: put quotes round a cell that "
-            "holds any, and double those inside"
-        ) from None
-    return rows
 
 
 def _book_rows(book: Mapping[str, list[list[Cell]]]) -> Rows:

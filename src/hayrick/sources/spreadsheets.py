@@ -1,28 +1,53 @@
-"""The cells of an xlsx file, as their number formats show them."""
+"""The cells of an xlsx file, as their number formats show them.
+
+calamine reads the values, but gives neither a cell's format nor its error: 13% comes as 0.125, 00501 as 501 and
+#N/A as a blank, which would make wrong answers. So those are looked up in the file, and the format is applied here.
+The library for that, ssf 0.2.2, fails to start with Babel 2.19, and openpyxl applies no format.
+"""
 
 import datetime
+import posixpath
 import re
-import warnings
+from collections.abc import Iterator
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
 from hayrick._util.extras import require_extras
 from hayrick.errors import HayrickError
 from hayrick.sources.extraction import UnreadableError, open_office_file
 
+MAX_SHEET_CELLS = 10_000_000
+"""From A1 to the last row and column with a value. calamine holds every cell between them."""
+
+_SHORT_DATE = "mm-dd-yy"
+# A file names these formats by number alone.
+_BUILT_IN_FORMATS = {
+    **{0: "General", 1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 49: "@"},
+    **{15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy", 22: "m/d/yy h:mm"},
+    **{18: "h:mm AM/PM", 19: "h:mm:ss AM/PM", 20: "h:mm", 21: "h:mm:ss", 45: "mm:ss"},
+    **dict.fromkeys((5, 6, 42), "$#,##0;($#,##0)"),
+    **dict.fromkeys((7, 8, 44), "$#,##0.00;($#,##0.00)"),
+    **dict.fromkeys((37, 38, 41), "#,##0;(#,##0)"),
+    **dict.fromkeys((39, 40, 43), "#,##0.00;(#,##0.00)"),
+    # All but the first are East Asian dates, which differ from one country to the next.
+    **dict.fromkeys((14, *range(27, 32), 36, *range(50, 55), 57, 58), _SHORT_DATE),
+}
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|(?i:general|am/pm|y+|m+|d+|h+|s+)|.', re.DOTALL)
 _PLAIN_SIGNS = "$€£¥₹-+/():!^&'~{}<>= ,.%"
-# These follow the reader's own system: openpyxl's names for the short dates, and the marks of the long ones.
+# These follow the reader's own system: the built-in short dates, and the marks of the long ones.
 _SYSTEM_DATE = re.compile(r"mm-dd-yy$|m/d/yy h:mm$|\[\$-(?:F800|x-sysdate)\]", re.IGNORECASE)
 _OTHER_LANGUAGE = re.compile(r"\[\$-(?![0-9a-f]*09\]|en-)[^\]]*\]", re.IGNORECASE)
 _USUAL_DATE_FORMATS = (
     *("yyyy-mm-dd", "mm/dd/yyyy", "m/d/yyyy", "dd/mm/yyyy", "d/m/yyyy", "dd.mm.yyyy", "d.m.yyyy"),
     *("yyyy/mm/dd", "yyyy/m/d", "d mmmm yyyy", "mmmm d, yyyy", 'yyyy"年"m"月"d"日"'),
+    *('yyyy"년" m"월" d"일"', 'm"月"d"日"', 'yyyy"年"m"月"'),
 )
 
 
@@ -45,37 +70,104 @@ Cell = str | Unshown | SystemDate
 def sheets(path: Path) -> dict[str, list[list[Cell]]]:
     """The rows of each visible sheet. A formula gives the result that was saved with it."""
     require_extras("documents")
-    import openpyxl
+    from python_calamine import CalamineWorkbook
 
     try:
-        open_office_file(path).close()
-        with warnings.catch_warnings(), path.open("rb") as file:
-            warnings.simplefilter("ignore")  # of styles and extensions that it does not keep
-            book = openpyxl.load_workbook(file, data_only=True)
+        with open_office_file(path) as archive, path.open("rb") as file:
+            book, formats = CalamineWorkbook.from_filelike(file), _number_formats(archive)
+            return {
+                name: _rows(book, name, archive, part, formats) for name, part in _visible_sheets(archive)
+            }
     except UnreadableError as error:
         raise HayrickError(f"{path} {error}") from None
     except (FileNotFoundError, PermissionError):
         raise
-    except Exception:  # zip, XML and openpyxl each have errors of their own
+    except Exception:  # zip, XML and calamine each have errors of their own
         raise HayrickError(f"{path} is damaged, or is not an xlsx file: save it again") from None
-    return {
-        sheet.title: [list(map(_shown, row)) for row in sheet.iter_rows()]
-        for sheet in book.worksheets
-        if sheet.sheet_state == "visible"
-    }
 
 
-def _shown(cell: Any) -> Cell:
-    from openpyxl.utils.escape import unescape
+def _elements(archive: ZipFile, part: str, pattern: str) -> list[dict[str, str]]:
+    """Their attributes, without the namespaces, since a strict file has other ones."""
+    found = ElementTree.fromstring(archive.read(part)).iterfind(pattern, {"": "*"})
+    return [{key.rpartition("}")[2]: value for key, value in element.items()} for element in found]
 
-    if cell.data_type == "e":
-        return Unshown(f"is the error {cell.value}: repair it")
-    if cell.value is None or isinstance(cell.value, str):
-        return str(unescape(cell.value or ""))
+
+def _visible_sheets(archive: ZipFile) -> Iterator[tuple[str, str]]:
+    """The name of each, and its part of the archive."""
+    links = {link["Id"]: link for link in _elements(archive, "xl/_rels/workbook.xml.rels", "Relationship")}
+    for sheet in _elements(archive, "xl/workbook.xml", "sheets/sheet"):
+        if sheet.get("state", "visible") == "visible" and links[sheet["id"]]["Type"].endswith("/worksheet"):
+            yield sheet["name"], posixpath.normpath(posixpath.join("/xl", links[sheet["id"]]["Target"]))[1:]
+
+
+def _number_formats(archive: ZipFile) -> dict[int, str]:
+    """By the number of a cell's style."""
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    own = _elements(archive, "xl/styles.xml", "numFmts/numFmt")
+    codes = _BUILT_IN_FORMATS | {int(each["numFmtId"]): each["formatCode"] for each in own}
+    numbers = [int(style.get("numFmtId", 0)) for style in _elements(archive, "xl/styles.xml", "cellXfs/xf")]
+    return {style: codes.get(number, f"[built-in {number}]") for style, number in enumerate(numbers)}
+
+
+def _filled_cells(archive: ZipFile, part: str) -> Iterator[tuple[int, int, ElementTree.Element]]:
+    """Each with its row and column, from 0. One that states no place follows the one before it."""
+    row = -1
+    with archive.open(part) as file:
+        for _, element in ElementTree.iterparse(file):
+            if element.tag.endswith("}row"):
+                row, column = int(element.get("r", row + 2)) - 1, -1
+                for cell in element.iterfind("{*}c"):
+                    place = re.fullmatch(r"([A-Z]+)(\d+)", cell.get("r", ""))
+                    row, column = (int(place[2]) - 1, _column(place[1])) if place else (row, column + 1)
+                    if len(cell):
+                        yield row, column, cell
+                element.clear()
+
+
+def _column(letters: str) -> int:
+    return sum(26**power * (ord(letter) - ord("@")) for power, letter in enumerate(reversed(letters))) - 1
+
+
+def _rows(book: Any, name: str, archive: ZipFile, part: str, formats: dict[int, str]) -> list[list[Cell]]:
+    shown_as: dict[tuple[int, int], str | Unshown] = {}
+    height = width = 0
+    for row, column, cell in _filled_cells(archive, part):
+        height, width = max(height, row + 1), max(width, column + 1)
+        if height * width > MAX_SHEET_CELLS:
+            raise UnreadableError(
+                f"is past the limit of {MAX_SHEET_CELLS:,} cells at row {row + 1} of the sheet {name!r}: "
+                "delete any stray value there, or hide the sheet"
+            )
+        if cell.get("t") == "e":
+            shown_as[row, column] = Unshown(f"is the error {cell.findtext('{*}v')}: repair it")
+        elif cell.get("t") not in ("s", "inlineStr"):
+            shown_as[row, column] = formats.get(int(cell.get("s", 0)), "General")
+    sheet = book.get_sheet_by_name(name)
+    rows = [
+        [_shown(value, shown_as.get((row, column), "General")) for column, value in enumerate(values)]
+        for row, values in enumerate(sheet.to_python(skip_empty_area=False))
+    ]
+    # A cell that is merged downwards belongs to each row beside it that holds anything else.
+    filled = [any(row) for row in rows]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in range(top + 1, min(bottom + 1, len(rows))):
+            if filled[row] and left < len(rows[row]):
+                rows[row][left] = rows[top][left]
+    return rows
+
+
+def _shown(value: Any, number_format: str | Unshown) -> Cell:
+    if isinstance(number_format, Unshown):
+        return number_format
+    if isinstance(value, str):
+        return value
+    if type(value) is datetime.date:
+        value = datetime.datetime.combine(value, datetime.time())
     try:
-        return formatted(cell.value, cell.number_format)
+        return formatted(value, number_format)
     except (ValueError, AttributeError, ArithmeticError):
-        return Unshown(f"has the number format {cell.number_format!r}, which is not read: type it as text")
+        return Unshown(f"has the number format {number_format!r}, which is not read: type it as text")
 
 
 def formatted(value: Any, number_format: str) -> Cell:

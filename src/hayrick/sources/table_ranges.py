@@ -71,9 +71,8 @@ class RemoteTable:
             files.append(self._range(span).fetch(cache, progress))
             if span == layout.groups[-1]:
                 self._check_whole(layout, [*files, footer], cache)
-            yield RowGroup(
-                files[-1], number, layout.unpacked_sizes[number], Excerpt(self, span.start, footer)
-            )
+            excerpt = Excerpt(self.remote.url, self.size, span.start, footer, self.complete)
+            yield RowGroup(files[-1], number, layout.unpacked_sizes[number], excerpt)
 
     def _key(self, span: range) -> str:
         return f"{self.name} bytes {span.start}-{span.stop - 1}"
@@ -144,6 +143,6 @@ def check_last_table(taken: Sequence[object], cache: Path, progress: Progress) -
     groups = [item for item in taken if isinstance(item, RowGroup)]
     if groups and (excerpt := groups[-1].excerpt):
         downloaded = sum(path.stat().st_size for path in {group.file.path for group in groups})
-        rest = excerpt.table.size - excerpt.start - groups[-1].file.path.stat().st_size
+        rest = excerpt.table_size - excerpt.start - groups[-1].file.path.stat().st_size
         if rest <= _SHARE_WORTH_CHECKING * downloaded:
-            excerpt.table.complete(cache, progress)
+            excerpt.complete_table(cache, progress)

@@ -14,7 +14,6 @@ from hayrick.recipe import Recipe
 from hayrick.sources.extraction import FORMATS, is_extracted
 from hayrick.sources.listing import DOCUMENT_SUFFIXES, TABLE_SUFFIXES, SourceKind, is_table
 from hayrick.sources.question_files import holds_questions
-from hayrick.sources.tables import needs_datasets
 
 MAX_SOURCE_BYTES = 8 * 10**9
 
@@ -80,14 +79,7 @@ def has_rows(path: Path, recipe: Recipe) -> bool:
 
 def extras_to_read(paths: list[Path], recipe: Recipe) -> list[str]:
     chosen = chosen_files(paths, recipe)
-    extracts = recipe.options["extract"]
-    reads_rows = not extracts or recipe.options["column"] or all(map(is_table, chosen))
-    extras = []
-    if extracts and any(map(is_extracted, chosen)):
-        extras.append("documents")
-    if reads_rows and any(is_table(path) and needs_datasets(path) for path in chosen):
-        extras.append("datasets")
-    return extras
+    return ["documents"] if recipe.options["extract"] and any(map(is_extracted, chosen)) else []
 
 
 def chosen_files(paths: list[Path], recipe: Recipe) -> list[Path]:

@@ -18,7 +18,6 @@ from hayrick.errors import HayrickError
 from hayrick.media.haystack import Chunk, Prepared, write_rows
 from hayrick.recipe import Recipe
 from hayrick.sources import extraction, gutenberg, tables, texts
-from hayrick.sources.csv_files import csv_column, csv_text
 from hayrick.sources.listing import is_table
 from hayrick.sources.source import Source
 
@@ -142,7 +141,7 @@ def _documents(
             yield from _counted(tables.file_column(path, column), rows, number)
         elif texts.has_rows(path, recipe):
             with texts.decoding(path, encoding):
-                yield from _counted(csv_column(path, column, encoding), rows, number)
+                yield from _counted(tables.csv_column(path, column, encoding), rows, number)
         elif source.is_gutenberg:
             yield [gutenberg.book_text("".join(_file(path, encoding)), path)]
         else:
@@ -163,7 +162,7 @@ def _extracted(path: Path, encoding: str) -> tuple[Document, str | None]:
 
     def blocks() -> Iterator[str]:
         with texts.decoding(path, encoding):
-            yield from csv_text(path, encoding) if texts.is_csv(path) else _file(path, encoding)
+            yield from tables.csv_text(path, encoding) if texts.is_csv(path) else _file(path, encoding)
 
     try:
         has_text = sum(bool(block.strip("\ufeff \t\n")) for block in blocks())
