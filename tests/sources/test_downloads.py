@@ -7,6 +7,7 @@ from email.utils import formatdate
 
 import pytest
 from helpers import build, make_film, make_speech, prose, write_recipe
+from huggingface_hub import constants, get_session
 from loopback_hub import WRITE_TOKEN, Hub, Refusal, Repo, sha256
 
 from hayrick import HayrickError, bundled
@@ -123,6 +124,12 @@ def test_a_download_goes_on_while_it_advances(hub, empty_cache, waits):
     assert RemoteFile(f"{url}a", sha256(DATA)).fetch(empty_cache, silent).path.read_bytes() == DATA
     hub.before = lambda *_: None
     assert Snapshot("host/files", hub.repos["host/files"].resolve("main")).fetch("a").read_bytes() == DATA
+
+
+def test_the_hubs_client_keeps_its_own_settings(hub, empty_cache):
+    serve(hub, "files", {"a": DATA})
+    Snapshot("host/files", hub.repos["host/files"].resolve("main")).fetch("a")
+    assert get_session().timeout.read is None and constants.DOWNLOAD_CHUNK_SIZE >= 10**6
 
 
 @pytest.mark.parametrize("drop_after", [0, 1000])

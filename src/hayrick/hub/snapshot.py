@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
-from huggingface_hub import HfApi, constants, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
 
 from hayrick._util.cache import cache_folder
 from hayrick._util.files import atomic
@@ -20,9 +20,6 @@ from hayrick.store.manifest import MANIFEST, FileRecord, Manifest, file_record, 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
-
-# The client resumes after its last whole chunk, and gives up when six drops in a row bring none. Its own are 10 MB.
-constants.DOWNLOAD_CHUNK_SIZE = 1 << 16
 
 
 @dataclass(frozen=True)

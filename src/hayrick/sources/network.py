@@ -3,13 +3,14 @@
 import logging
 import os
 import re
+import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, TypeVar
 
-from huggingface_hub import get_session, get_token
+from huggingface_hub import constants, get_session, get_token
 from huggingface_hub.errors import OfflineModeIsEnabled
 from huggingface_hub.utils import parse_ratelimit_headers  # type: ignore[attr-defined]
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential
@@ -41,6 +42,34 @@ class NetworkError(HayrickError):
     @property
     def retryable(self) -> bool:
         return self.status is None or self.status in _RETRYABLE
+
+
+class _ClientSettings:
+    """Two settings that the Hub's client takes in no call. They hold only while one of our calls is under way.
+
+    It has no timeout for a commit or a list of tags, so a stalled connection would hang for ever. And it resumes
+    a download after its last whole chunk of 10 MB, so one that drops every 250 kB would never finish.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._calls = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        timeout = float(os.environ.get("HAYRICK_HUB_TIMEOUT") or 60)
+        with self._lock:
+            if not self._calls:
+                self._usual = get_session().timeout, constants.DOWNLOAD_CHUNK_SIZE
+            get_session().timeout, constants.DOWNLOAD_CHUNK_SIZE = timeout, 1 << 16
+            self._calls += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._calls -= 1
+            if not self._calls:
+                get_session().timeout, constants.DOWNLOAD_CHUNK_SIZE = self._usual
+
+
+_client_settings = _ClientSettings()
 
 
 def check_repo_name(repo: str) -> None:
@@ -79,12 +108,9 @@ def call(doing: str, request: Callable[[], T], tries: int = TRIES, *, if_refused
 
 
 def _attempt(doing: str, request: Callable[[], T], if_refused: str) -> T:
-    session = get_session()
-    usual_timeout = session.timeout
-    # The client sets none, so a stalled connection would hang for ever.
-    session.timeout = float(os.environ.get("HAYRICK_HUB_TIMEOUT") or 60)
     try:
-        return request()
+        with _client_settings:
+            return request()
     except NetworkError as error:
         error.exhausted = True  # it comes from an inner call, which has had its tries
         raise
@@ -92,8 +118,6 @@ def _attempt(doing: str, request: Callable[[], T], if_refused: str) -> T:
         raise
     except Exception as error:  # the client raises its own, its HTTP library's and built-in errors
         raise _explained(doing, error, if_refused) from None
-    finally:
-        session.timeout = usual_timeout
 
 
 def _is_worth_retrying(error: BaseException) -> bool:

@@ -1,4 +1,7 @@
-"""Downloading a large source file: it resumes, tries mirrors, is checked, and is locked if it has no hash yet."""
+"""Downloading a large source file: it resumes, tries mirrors, is checked, and is locked if it has no hash yet.
+
+`hf_hub_download` reaches no other host, and it accepted a file with a changed byte without a word.
+"""
 
 import logging
 import re

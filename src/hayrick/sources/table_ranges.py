@@ -2,6 +2,9 @@
 
 The Hub states a hash only for the whole file. So the ranges cover every byte once: each is locked, or checked
 against a frozen hash, as it arrives, and together they are checked against the Hub's hash once all are here.
+
+`HfFileSystem` reads ranges too, but it keeps none, so each longer build would download them all again. It also
+accepted a changed byte, and gave up on a connection that dropped every 250 kB.
 """
 
 import hashlib
