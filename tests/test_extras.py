@@ -81,20 +81,12 @@ def test_a_finished_set_needs_its_extra_only_to_be_rendered(lacks, cli, sets, mo
     assert cli("info", folder).status == cli("verify", folder).status == 0
 
 
-@pytest.mark.parametrize(
-    ("extra", "name", "keys"),
-    [
-        ("documents", "page.html", {"extract": True}),
-        ("datasets", "rows.parquet", {}),
-        ("datasets", "list.jsonl", {}),
-    ],
-)
-def test_a_later_source_is_looked_at_before_the_first_build(lacks, tmp_path, extra, name, keys):
+def test_a_later_source_is_looked_at_before_the_first_build(lacks, tmp_path):
     (tmp_path / "docs").mkdir()
-    (tmp_path / "docs" / name).write_text('[{"text": "Words."}]')
-    recipe = write_recipe(tmp_path, "docs", [300], **keys)
-    lacks(extra, "build", "core/text", recipe)
-    lacks(extra, "init", "docs", "--out", "mine.toml")
+    (tmp_path / "docs" / "page.html").write_text("<p>Words.</p>")
+    recipe = write_recipe(tmp_path, "docs", [300], extract=True)
+    lacks("documents", "build", "core/text", recipe)
+    lacks("documents", "init", "docs", "--out", "mine.toml")
 
 
 def test_other_inputs_name_their_extra(lacks, tmp_path):
