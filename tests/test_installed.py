@@ -5,14 +5,18 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from functools import cache
 from importlib import metadata
 from itertools import chain, product
 from pathlib import Path
 
 import pytest
 from helpers import ROOT
+from loopback import JsonHandler, LoopbackServer
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+import hayrick
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = {"venv": ["run", "test", "lint"], "venv-all": ["test-all"]}
@@ -25,6 +29,7 @@ MACHINES = [
 PYTHONS = ["3.11", "3.12", "3.13"]
 # The tests that lean hardest on other people's libraries: datasets, pyarrow, the Hub's client and OpenAI's.
 ON_OPEN_RANGES = ["export", "hub", "store", "runner"]
+LIGHT_BYTES = 500_000_000
 
 
 def read_lock(name):
@@ -114,15 +119,59 @@ def run(tmp_path, empty_cache):
     shutil.rmtree(tmp_path / "venv", ignore_errors=True)  # a gigabyte, which pytest would keep
 
 
+class RightAnswers(JsonHandler):
+    def do_POST(self):
+        (message,) = json.loads(self.read_body())["messages"]
+        content = message["content"]
+        prompt = content if isinstance(content, str) else "".join(part["text"] for part in content)
+        reply = {"role": "assistant", "content": self.server.replies()[prompt]}
+        self.send(200, json.dumps({"choices": [{"message": reply, "finish_reason": "stop"}]}).encode())
+
+
+def check_light_install(run, folder):
+    """The README's first screen, from an empty cache."""
+    size = sum(path.stat().st_size for path in (folder / "venv" / "lib").rglob("*") if path.is_file())
+    assert size < LIGHT_BYTES
+
+    command, shortest = "venv/bin/hayrick", ["--max-length", "4K"]
+    with LoopbackServer(RightAnswers, "/v1") as server:
+        # Worked out at the first request, so that the set is built by the install under test.
+        server.replies = cache(
+            lambda: {
+                case.prompt(): f"Answer: {', '.join(case.answers)}"
+                for case in hayrick.open("core/text").cases(max_length="4K")
+            }
+        )
+        model = ["--model", "m", "--base-url", server.url, "--concurrency", "1"]
+        run(command, "run", "core/text", *model, *shortest, "--out", "new.jsonl")
+    scores = json.loads(run(command, "score", "core/text", "new.jsonl", *shortest, "--json"))
+    assert scores["headline"]["score"] == 1
+    shutil.copy(folder / "new.jsonl", folder / "old.jsonl")
+    run(command, "compare", "core/text", "old.jsonl", "new.jsonl", "--fail-on-regression")
+    run(command, "report", "core/text", "old.jsonl", "new.jsonl", *shortest, "--out", "report.html")
+    assert "<svg" in (folder / "report.html").read_text(encoding="utf-8")
+
+    refused = subprocess.run([command, "build", "starter"], cwd=folder, capture_output=True, text=True)
+    assert refused.stderr.endswith('pip install ".[audio,video]"\n') and not (folder / "out").exists()
+
+
 @pytest.mark.heavy
 @pytest.mark.open_ranges
 def test_the_wheel_works_anywhere_with_the_newest_releases(run, tmp_path):
     run(sys.executable, "-m", "build", "--outdir", "dist", ROOT)  # makes the sdist, then the wheel from it
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     run(sys.executable, "-m", "venv", "venv")
-    run("venv/bin/pip", "install", "--quiet", "--no-compile", wheel)
-    sys.stdout.write(run("venv/bin/pip", "freeze"))  # shown on failure, to set beside the lock
 
+    def install(extra):
+        """Each comes only when it is due, so that what went before shows that it does without."""
+        run("venv/bin/pip", "install", "--quiet", "--no-compile", f"{wheel}[{extra}]")
+        sys.stdout.write(run("venv/bin/pip", "freeze"))  # shown on failure, to set beside the lock
+
+    install("run")
+    check_light_install(run, tmp_path)
+    install("video")
+    run("venv/bin/hayrick", "build", "starter/footage")
+    install("audio")
     assert "built and verified" in run("venv/bin/hayrick", "build", "starter")
     built = {path.parent.name: json.loads(path.read_bytes()) for path in tmp_path.glob("out/*/manifest.json")}
     assert {manifest["modality"] for manifest in built.values()} == {"text", "video", "audio"}
@@ -133,8 +182,7 @@ def test_the_wheel_works_anywhere_with_the_newest_releases(run, tmp_path):
     taken = "import importlib.util as u; print([n for n in ('builders', 'manifests', 'scoring') if u.find_spec(n)])"
     assert run("venv/bin/python", "-c", taken).strip() == "[]"
 
-    # The extras come only now, so that the build above shows that it needs none.
-    run("venv/bin/pip", "install", "--quiet", "--no-compile", f"{wheel}[test]")
+    install("test")
     folders = [list((ROOT / "tests").glob(pattern)) for pattern in ON_OPEN_RANGES]
     assert all(folders), "a folder in ON_OPEN_RANGES has moved"
     flags = ["-q", "-n", "auto", "--maxprocesses", "4", "-m", "not heavy", "--basetemp", tmp_path / "pytest"]
