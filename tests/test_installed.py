@@ -1,6 +1,7 @@
 """What gets installed: the locked versions under `make`, and the newest ones with the wheel."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -124,7 +125,7 @@ class RightAnswers(JsonHandler):
         (message,) = json.loads(self.read_body())["messages"]
         content = message["content"]
         prompt = content if isinstance(content, str) else "".join(part["text"] for part in content)
-        reply = {"role": "assistant", "content": self.server.replies()[prompt]}
+        reply = {"role": "assistant", "content": self.server.replies()[hash(prompt)]}
         self.send(200, json.dumps({"choices": [{"message": reply, "finish_reason": "stop"}]}).encode())
 
 
@@ -133,22 +134,21 @@ def check_light_install(run, folder):
     size = sum(path.stat().st_size for path in (folder / "venv" / "lib").rglob("*") if path.is_file())
     assert size < LIGHT_BYTES
 
-    command, shortest = "venv/bin/hayrick", ["--max-length", "4K"]
+    command, first_tier = "venv/bin/hayrick", ["--max-length", "32K"]
     with LoopbackServer(RightAnswers, "/v1") as server:
         # Worked out at the first request, so that the set is built by the install under test.
         server.replies = cache(
             lambda: {
-                case.prompt(): f"Answer: {', '.join(case.answers)}"
-                for case in hayrick.open("core/text").cases(max_length="4K")
+                hash(case.prompt()): f"Answer: {', '.join(case.answers)}"
+                for case in hayrick.open("core/text").cases(max_length="32K")
             }
         )
         model = ["--model", "m", "--base-url", server.url, "--concurrency", "1"]
-        run(command, "run", "core/text", *model, *shortest, "--out", "new.jsonl")
-    scores = json.loads(run(command, "score", "core/text", "new.jsonl", *shortest, "--json"))
-    assert scores["headline"]["score"] == 1
+        run(command, "run", "core/text", *model, *first_tier, "--out", "new.jsonl")
+    assert re.search(r"up to 32K +100", run(command, "score", "core/text", "new.jsonl"))
     shutil.copy(folder / "new.jsonl", folder / "old.jsonl")
     run(command, "compare", "core/text", "old.jsonl", "new.jsonl", "--fail-on-regression")
-    run(command, "report", "core/text", "old.jsonl", "new.jsonl", *shortest, "--out", "report.html")
+    run(command, "report", "core/text", "old.jsonl", "new.jsonl", *first_tier, "--out", "report.html")
     assert "<svg" in (folder / "report.html").read_text(encoding="utf-8")
 
     refused = subprocess.run([command, "build", "starter"], cwd=folder, capture_output=True, text=True)
