@@ -11,12 +11,12 @@ from helpers import read_jsonl, write_jsonl, write_recipe
 import hayrick
 from hayrick._util.cache import cached
 from hayrick._util.hashing import hash_bytes, hash_data
-from hayrick.case import Piece, StoredNeedle, measured_depth, slices
+from hayrick.case import Piece, StoredNeedle, slices
 from hayrick.export import FORMATS
 from hayrick.export.exporter import ExportFormat
 from hayrick.media import MEDIA
 from hayrick.media.haystack import Chunk, Prepared, write_rows
-from hayrick.media.layout import Layout, expect, placed
+from hayrick.media.layout import Layout, Placer, expect, placed, plain_endings
 from hayrick.media.lengths import Scale
 from hayrick.media.protocol import Medium, Storage
 from hayrick.media.rendering import TEXT, Part, Renderer
@@ -27,8 +27,6 @@ from hayrick.spec import Wording
 
 
 class LogLayout:
-    """Its own placer too."""
-
     wording = paper_wording = Wording(
         "ALERT {value}", "{key} -> {value}", "alert code", "code of {key}", "{context}{question}"
     )
@@ -36,36 +34,31 @@ class LogLayout:
     tokenizer_record = inputs = None
 
     def __init__(self, recipe):
-        self.preparation, self.attachments = dict(recipe.options), {}
+        self.preparation, self.attachments, self.shared_prompts = dict(recipe.options), {}, {}
 
     def vocabulary(self, needle):
         return Vocabulary(("disk", "fan", "link"), values=None)
 
     def smallest_length(self, request):
-        return len(request.needles) + 1
+        return len(request.statements) + 1
 
     def placer(self, haystack, cache, workers):
-        self.source_length = haystack.size
-        return self
+        return LogPlacer(haystack.size)
 
-    def holds(self, value):
-        return False
 
-    def place(self, request, start):
-        layout = Layout([Piece("text", text=request.before)], [], [])
-        room, done = request.length - len(request.needles), 0
-        for earlier, needle in enumerate(request.needles):
-            cut = round(needle.depth * room / 100)
-            stored = StoredNeedle(hash_data(needle.text)[:16], needle.text)
-            layout.pieces.append(Piece("haystack", start + done, cut - done))
-            layout.pieces.append(Piece("needle", text=needle.text, needle=stored.id))
-            layout.needles.append(placed(needle, cut + earlier, 1, measured_depth(cut, room - cut)))
-            layout.stored.append(stored)
+class LogPlacer(Placer):
+    def place(self, request):
+        pieces, statements, stored = [Piece("text", text=request.before)], [], []
+        room, done = request.length - len(request.statements), 0
+        for earlier, statement in enumerate(request.statements):
+            cut = round(statement.depth * room / 100)
+            stored.append(StoredNeedle(hash_data(statement.text)[:16], statement.text))
+            pieces.append(Piece("haystack", request.start + done, cut - done))
+            pieces.append(Piece("needle", text=statement.text, needle=stored[-1].id))
+            statements.append(placed(statement, cut + earlier, 1, cut))
             done = cut
-        layout.pieces.extend(
-            [Piece("haystack", start + done, room - done), Piece("text", text=request.after)]
-        )
-        return layout
+        pieces.append(Piece("haystack", request.start + done, room - done))
+        return Layout(tuple(pieces), tuple(statements), plain_endings(request, room), stored)
 
 
 class LogRenderer(Renderer):

@@ -19,6 +19,7 @@ LIST_KEYS = ("keys", "values")
 HUB_PREFIX = "hf:"
 SCENE = "scene"
 QUESTIONS = "questions"
+CORE_TASKS = ("lookup", "indirect", "nth", "swap", "walk", "tally")
 MAX_SCENES_PER_LENGTH = 1000
 
 Options = Mapping[str, Any]
@@ -57,7 +58,8 @@ class Grid:
     values: tuple[str, ...] | None = None
     tiers: tuple[int, ...] = ()
     """For scenes: the lengths up to which a headline is taken."""
-    cases_per_cell: int = 1
+    tasks: tuple[str, ...] = ()
+    """For scenes: those that each scene asks."""
     per_document: bool = False
     """For NLL: each trial lies within a file or row of its own."""
     front_matter: int = 0
@@ -68,7 +70,8 @@ class Grid:
 
     @property
     def case_count(self) -> int:
-        return len(self.lengths) * len(self.depths) * self.trials * self.cases_per_cell
+        questions = len(self.rows) or len(self.tasks) * self.settings.get("questions", 0) or 1
+        return len(self.lengths) * len(self.depths) * self.trials * questions
 
     @property
     def has_own_words(self) -> bool:
@@ -88,6 +91,7 @@ class Grid:
         }
         if self.task == SCENE:
             keys = {"task": self.task, "lengths": self.lengths, "scenes": self.trials, "tiers": self.tiers}
+            keys["tasks"] = None if self.tasks == CORE_TASKS else self.tasks
         if self.per_document:
             keys |= {"per_document": True, "front_matter": self.front_matter or None}
         if self.rows:  # in full, so that a manifest is enough to build the set again

@@ -1,33 +1,96 @@
-"""Where tasks and media meet: a task specifies a case, and a medium lays it out."""
+"""Where tasks and media meet: a task gives statements and questions, and a medium lays them out."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
 
 from hayrick._util.hashing import KeyedRng
-from hayrick._util.strings import fields, fill
-from hayrick.errors import HayrickError
+from hayrick._util.strings import fill
+
+Holds = Callable[[str], bool]
+"""Whether the haystack is known to have a value in it already."""
 
 
-@dataclass(frozen=True)
-class NeedleSpec:
-    """A needle that is yet to be placed, at the depth asked for."""
+class Relation(NamedTuple):
+    name: str
+    sentence: str
+    """Says it in words, with the fields {key} and {value}."""
+    is_literal: bool = False
+    """For a user's own sentence, in which braces are only text."""
 
-    text: str
+
+class Statement(NamedTuple):
+    """A fact, and the depth at which to hide it. A medium may use its `text`, or show it in another way."""
+
+    relation: Relation
     key: str | None
     value: str
     depth: float
-    role: str = "target"
+
+    @property
+    def text(self) -> str:
+        _, sentence, is_literal = self.relation
+        return sentence if is_literal else fill(sentence, key=self.key or "", value=self.value)
+
+
+class Question(NamedTuple):
+    task: str
+    text: str
+    answers: tuple[str, ...]
+    targets: tuple[int, ...]
+    """The places, among its scene's statements, of those that the answer depends on."""
+    rule: str
+    """Names the way that a reply is judged."""
+    depth: float | None = None
+    """The one asked for, if there is a single target."""
+    candidates: tuple[str, ...] = ()
+    """What else a reply might name."""
+    chance: float = 0.0
+    aliases: tuple[str, ...] | None = None
+    """Other right answers, for a rule that takes them."""
+
+
+class Scene(NamedTuple):
+    """What one context hides, and what is asked about it. A case of the paper's has one question."""
+
+    statements: tuple[Statement, ...]
+    """In order of depth."""
+    questions: tuple[Question, ...]
+
+
+class Cutting(Enum):
+    """How a context is cut from the haystack. Released digests fix each way."""
+
+    ALONE = auto()
+    """For one question: from a given start, and looping if need be."""
+    DOCUMENT = auto()
+    """Plain source, with no prompt round it, and nothing in it twice."""
+    SHARED = auto()
+    """For several questions: at a start that no other context has, and without looping."""
+    SHARED_AT_DEPTHS = auto()
+    """As SHARED, but statements keep close to their depths, filler has no English, and starts may repeat."""
+
+    @property
+    def is_shared(self) -> bool:
+        return self in (Cutting.SHARED, Cutting.SHARED_AT_DEPTHS)
 
 
 @dataclass(frozen=True)
-class CaseSpec:
-    """What to hide and what to ask. `rule` names the way `score.py` judges a reply."""
+class LayoutRequest:
+    """One context to lay out, with an ending for each of its questions."""
 
-    needles: tuple[NeedleSpec, ...]
-    question: str
-    answers: tuple[str, ...]
-    rule: str = "contains"
+    statements: Sequence[Statement]
+    before: str
+    afters: Sequence[str]
+    length: int
+    rng: KeyedRng
+    cutting: Cutting = Cutting.SHARED
+    start: int = 0
+    """For a context that stands alone: about where it starts, in bytes, frames or samples."""
+    trial: int = 0
+    front_matter: int | None = None
+    """For a document that lies within one file or row: how much of that to pass over."""
 
 
 @dataclass(frozen=True)
@@ -47,97 +110,41 @@ class Wording:
     decline: str = "not found"
 
 
-@dataclass(frozen=True)
-class TaskContext:
-    """All that a task is told about the case it is to write, with helpers for writing it."""
-
-    rng: KeyedRng
-    depth: float | None
-    settings: Mapping[str, int]
-    wording: Wording
-    pairs: Callable[[int, int], tuple[list[str], list[str]]]
-    """Draws that many keys and that many values. All differ, and no value is in the haystack."""
+class NameBank(Protocol):
+    """The keys and values that needles are made of."""
 
     @property
-    def has_keys(self) -> bool:
-        return "key" in fields(self.wording.needle)
+    def values(self) -> tuple[str, ...] | None:
+        """None if there are too many to list."""
 
-    def one_pair(self) -> tuple[str | None, str]:
-        """A value, with a key if the needle's wording has one."""
-        keys, (value,) = self.pairs(int(self.has_keys), 1)
-        return next(iter(keys), None), value
+    @property
+    def value_count(self) -> int: ...
 
-    def spread(self, count: int) -> list[float]:
-        """Rising depths, one in each of `count` equal stretches, never at the very ends."""
-        return [100 * (n + (1 + self.rng.below(999, "depth", n)) / 1000) / count for n in range(count)]
+    def with_own(self, keys: tuple[str, ...] | None, values: tuple[str, ...] | None) -> "NameBank": ...
 
-    def needle(self, key: str | None, value: str, depth: float, role: str = "target") -> NeedleSpec:
-        return NeedleSpec(fill(self.wording.needle, key=key or "", value=value), key, value, depth, role)
-
-    def link(self, key: str, next_key: str, depth: float, role: str = "target") -> NeedleSpec:
-        return NeedleSpec(fill(self.wording.link, key=key, value=next_key), key, next_key, depth, role)
-
-    def ask(self, question: str, **names: str) -> str:
-        """Fill in the question, or the recipe's. Besides `names`, it may use {noun}, and {subject} with a key."""
-        names["noun"] = self.wording.noun
-        if "key" in names:
-            names["subject"] = fill(self.wording.subject, key=names["key"])
-        question = self.wording.question or question
-        if unknown := sorted(set(fields(question)) - set(names)):
-            offered = ", ".join(f"{{{name}}}" for name in sorted(names))
-            raise HayrickError(
-                f"'question' has the field {{{unknown[0]}}}, but here it may use only {offered}"
-            )
-        return fill(question, **names)
+    def draw_pairs(
+        self, rng: KeyedRng, in_haystack: Holds, keys: int, values: int
+    ) -> tuple[list[str], list[str]]: ...
 
 
-@dataclass(frozen=True)
-class Setting:
-    """A whole number that a task's grids give."""
+class Phrasing(Protocol):
+    """All that a task may ask of a medium: its words, and the room that they take."""
 
-    allowed: range
-    default: int | None = None
+    wording: Wording
+    paper_wording: Wording
+    """For the plain task, word for word."""
+    keyed_needle: str
+    shared_prompts: Mapping[str, str]
+    """For each task with shared contexts that this medium can lay out."""
 
+    def vocabulary(self, needle: str) -> NameBank:
+        """What this medium can put in such a needle."""
 
-@dataclass(frozen=True)
-class Task:
-    name: str
-    write: Callable[[TaskContext], CaseSpec] | None
-    """None for `scene`, which writes many cases at once."""
-    chance: Callable[[Mapping[str, int], float], float] | None
-    """The best strict score to be had by guessing, from the settings and the chance of guessing one value."""
-    one_target: bool = False
-    """Whether its grids take `depths`."""
-    keyed: bool = False
-    """Whether its needles must name their keys."""
-    settings: Mapping[str, Setting] = field(default_factory=dict)
-    document: bool = False
-    """Whether a case is plain text from the source: no prompt round it, and nothing in it twice."""
-    asks: str = ""
-    """What it asks, in one sentence for the reader of a report."""
+    def smallest_length(self, request: LayoutRequest) -> int: ...
 
 
-class Statement(NamedTuple):
-    """A needle of a scene. Whether it is a target depends on the question."""
+class Units(Protocol):
+    @property
+    def unit(self) -> str: ...
 
-    text: str
-    key: str
-    value: str
-    depth: float
-
-
-class Question(NamedTuple):
-    task: str
-    text: str
-    answers: tuple[str, ...]
-    candidates: tuple[str, ...]
-    """What else a reply might name."""
-    targets: tuple[int, ...]
-    """The places, among its scene's statements, of those that the answer depends on."""
-
-
-class Scene(NamedTuple):
-    number: int
-    statements: tuple[Statement, ...]
-    """In order of depth."""
-    questions: tuple[Question, ...]
+    def in_words(self, length: int) -> str: ...

@@ -66,7 +66,7 @@ def test_a_second_build_does_no_work(hay, cli):
     assert "built and verified" in cli(*arguments).out
     stamps = {path: path.stat().st_mtime_ns for path in (hay / "out" / "hay-1.0.0").rglob("*")}
     again = cli(*arguments)
-    assert "up to date" in again.out and "plan cases" not in again.err
+    assert "up to date" in again.out and "plan contexts" not in again.err
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
 
 

@@ -128,7 +128,7 @@ def test_a_users_own_questions_are_listed_worst_first(cli, tmp_path):
 
 def test_every_task_with_a_chance_rate_says_what_it_asks():
     tasks = [*all_tasks().values(), *SCENE_TASKS.values()]
-    assert [task.name for task in tasks if task.chance and not task.asks] == []
+    assert [task.name for task in tasks if not task.asks] == ["nll", "scene"]  # neither is reported so
 
 
 def test_a_sets_card_is_not_overwritten(cli, sets, tmp_path):

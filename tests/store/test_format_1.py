@@ -15,6 +15,7 @@ from hayrick.case import CaseRecord, Needle, Piece
 from hayrick.media import MEDIA
 from hayrick.media.haystack import describe_shards
 from hayrick.sources.source import find_source
+from hayrick.store.rows import identified
 
 FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
 
@@ -77,7 +78,7 @@ def test_an_id_hashes_exactly_the_fields_of_format_1():
         '"question":"What is it?","rule":"contains","task":"needle","trial":0}'
     )
     content = hashlib.sha256(f'["hay","basis",{row}]'.encode()).hexdigest()
-    assert CASE.identified("hay", "basis").id == f"needle-8-050-{content[:10]}"
+    assert identified(CASE, "hay", "basis").id == f"needle-8-050-{content[:10]}"
 
 
 def test_a_new_field_on_a_record_changes_no_id():
@@ -87,4 +88,4 @@ def test_a_new_field_on_a_record_changes_no_id():
 
     needles, pieces = (tuple(map(with_new_field, records)) for records in (CASE.needles, CASE.pieces))
     grown = with_new_field(replace(CASE, needles=needles, pieces=pieces))
-    assert grown.identified("hay", "basis").id == CASE.identified("hay", "basis").id
+    assert identified(grown, "hay", "basis").id == identified(CASE, "hay", "basis").id

@@ -20,7 +20,7 @@ from PIL import Image
 
 from hayrick.builder.recipe_file import load_recipe
 from hayrick.media.video.caption import CaptionStyle
-from hayrick.media.video.scenes import caption_positions
+from hayrick.media.video.place import caption_positions
 from hayrick.spec import Statement
 from hayrick.tasks import lookup, nth, scene, swap, tally, walk
 from hayrick.tasks.scene_task import descriptions

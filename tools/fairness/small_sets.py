@@ -27,7 +27,7 @@ def small_set(
     recipe["name"] = f"{medium}-{length}-{cases}"
     lines = _toml(recipe)
     for grid in grids:
-        size = {"depths" if all_tasks()[grid["task"]].one_target else "trials": cases}
+        size = {"depths" if "depths" in all_tasks()[grid["task"]].keys else "trials": cases}
         lines += ["[[grid]]", *_toml(grid | size | {"lengths": [length]})]
     work.mkdir(parents=True, exist_ok=True)
     path = work / f"{recipe['name']}.toml"

@@ -14,8 +14,6 @@ from hayrick._util.files import temporary_lock
 from hayrick._util.hashing import hash_data
 from hayrick._util.workers import Workers
 from hayrick.builder.plan import Planner
-from hayrick.builder.questions import QuestionPlanner
-from hayrick.builder.scenes import ScenePlanner
 from hayrick.builder.suites import Variant, recipes_with_sources
 from hayrick.builder.verify import damaged_files
 from hayrick.builder.write import write_set
@@ -34,6 +32,7 @@ from hayrick.store.manifest import (
     digest_of,
     read_manifest,
 )
+from hayrick.store.rows import case_row, format_version
 from hayrick.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -110,8 +109,7 @@ def _build(
     local_path(recipe, supplied)  # a missing source is said before a tokenizer is fetched
     medium = MEDIA[recipe.modality]
     engine = medium.layout_engine(recipe)
-    planner_type = ScenePlanner if recipe.has_scenes else QuestionPlanner if recipe.has_questions else Planner
-    planner = planner_type(recipe, engine)
+    planner = Planner(recipe, engine)
     source = find_source(recipe, medium.source_kind, supplied, cache, workers)
     inputs = hash_data(
         VERSION, CACHE_VERSION, recipe.resolved(), source.fingerprint, source.supplied, engine.inputs
@@ -140,7 +138,8 @@ def _build(
     preparation = {**engine.preparation, **haystack.preparation}
     # A longer recipe takes more of a large source, which must not change the ids of the cases it had.
     basis = basis_of(source.fingerprint if source.large else haystack.content_sha256, preparation)
-    plan = planner.plan(haystack, Basis(basis, haystack.films), cache, workers)
+    placer = engine.placer(haystack, cache, workers)
+    plan = planner.plan(placer, haystack.size, Basis(basis, haystack.films), workers)
     cases = [case for case in plan.cases if case.id not in (recipe.withdrawn or ())]
     needles = {needle.id: needle for case in cases for needle in plan.needles.get(case.id, ())}
     withdrawn = set(recipe.withdrawn or ()) - {case.id for case in plan.cases}
@@ -153,15 +152,13 @@ def _build(
         raise HayrickError("every case is withdrawn")
 
     manifest: Manifest = {
-        "format_version": 1 if isinstance(planner, Planner) else 2,
+        "format_version": format_version(cases),
         "name": recipe.name,
         "version": recipe.version,
         "modality": recipe.modality,
         "unit": medium.scale(recipe.options).unit,
         "cases": len(cases),
-        "digest": digest_of(
-            haystack.content_sha256, preparation, (case.to_row() for case in cases), recipe.answer_mark
-        ),
+        "digest": digest_of(haystack.content_sha256, preparation, map(case_row, cases), recipe.answer_mark),
         "built_with": f"hayrick {VERSION}",
         "libraries": medium.library_versions() | haystack.libraries,
         "inputs": inputs,
@@ -175,14 +172,14 @@ def _build(
         "haystack": {
             "unit": medium.storage.unit,
             "size": haystack.size,
-            "source_length": plan.source_length,
-            "repeats": round(recipe.longest / plan.source_length, 4),
+            "source_length": placer.source_length,
+            "repeats": round(recipe.longest / placer.source_length, 4),
             "shards": describe_shards(haystack, medium.storage),
         },
         "files": {},
     }
-    if not isinstance(planner, Planner):
-        manifest["scenes"] = planner.record(cases)
+    if scenes := planner.scenes_record(cases):
+        manifest["scenes"] = scenes
     if recipe.is_twin:
         manifest["twin"] = True
     if haystack.source_notes:

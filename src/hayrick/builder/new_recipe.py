@@ -16,11 +16,10 @@ from hayrick._util.cache import cache_folder
 from hayrick._util.extras import require_extras
 from hayrick._util.workers import Workers
 from hayrick.builder.plan import Planner
-from hayrick.builder.questions import QuestionPlanner
 from hayrick.builder.recipe_file import parse_recipe, with_questions
 from hayrick.errors import HayrickError, suggest
 from hayrick.media import MEDIA
-from hayrick.media.layout import LayoutEngine, QuestionEngine
+from hayrick.media.layout import LayoutEngine
 from hayrick.media.lengths import Scale
 from hayrick.media.protocol import Medium
 from hayrick.recipe import QUESTIONS, Recipe
@@ -28,6 +27,7 @@ from hayrick.sources.archives import stated_sizes
 from hayrick.sources.listing import DOCUMENT_SUFFIXES, is_archive, walk
 from hayrick.sources.source import find_source
 from hayrick.tasks import all_tasks
+from hayrick.tasks.questions import QuestionWriter
 
 DEFAULT_TOKENIZER = "openai-community/gpt2"
 
@@ -68,21 +68,18 @@ def write_recipe(request: RecipeRequest, workers: Workers) -> NewRecipe:
     engine, cache, scale = medium.layout_engine(recipe), cache_folder(), medium.scale(recipe.options)
     source = find_source(recipe, medium.source_kind, None, cache, workers)
     haystack = medium.prepare(recipe, source, cache, workers)
-    source_length = int(engine.placer(haystack, cache, workers).source_length)
+    placer = engine.placer(haystack, cache, workers)
+    source_length = int(placer.source_length)
 
     lengths = recipe.grids[0].lengths if request.lengths else _fitting_lengths(scale, source_length)
     recipe = _with_grid(recipe, lengths, recipe.grids[0].settings.get("per_context"))
-    if isinstance(engine, QuestionEngine) and request.needles:
-        recipe = _with_room_for_questions(recipe, engine, keep_lengths=bool(request.lengths))
-        planner = QuestionPlanner(recipe, engine)
-        planner.check_early()
-        planner.check_against(engine.scene_placer(haystack, cache, workers))
-    else:
-        Planner(recipe, engine).check_early()
-        if recipe.longest > source_length:
-            log.warning(
-                "warning: the source has only %s, so longer cases loop it", scale.in_words(source_length)
-            )
+    if request.needles:
+        recipe = _with_room_for_questions(recipe, engine, scale, keep_lengths=bool(request.lengths))
+    planner = Planner(recipe, engine)
+    planner.check_early()
+    planner.check_source(placer)
+    if recipe.longest > source_length:
+        log.warning("warning: the source has only %s, so longer cases loop it", scale.in_words(source_length))
     if not request.lengths:
         recipe = _with_few_lengths(recipe)
     _write_new(request.out, draft.text(recipe, source_length))
@@ -157,12 +154,15 @@ def _with_grid(recipe: Recipe, lengths: Sequence[int], per_context: int | None) 
     return replace(recipe, grids=(replace(recipe.grids[0], lengths=tuple(lengths), settings=settings),))
 
 
-def _with_room_for_questions(recipe: Recipe, engine: LayoutEngine, *, keep_lengths: bool) -> Recipe:
+def _with_room_for_questions(
+    recipe: Recipe, engine: LayoutEngine, scale: Scale, *, keep_lengths: bool
+) -> Recipe:
     """Drops lengths that the needles would crowd. Where too few would be left, fewer questions share a context."""
     (grid,) = recipe.grids
     must_fit = grid.lengths[0] if keep_lengths else grid.lengths[-3:][0]
     for per_context in range(grid.settings["per_context"], 0, -1):
-        needed = QuestionPlanner(_with_grid(recipe, grid.lengths, per_context), engine).smallest_length()
+        (tried,) = _with_grid(recipe, grid.lengths, per_context).grids
+        needed = QuestionWriter(tried, recipe, engine, scale).smallest_length()
         if needed <= must_fit:
             break
     fitting = [length for length in grid.lengths if keep_lengths or length >= needed]

@@ -21,6 +21,7 @@ from hayrick.recipe import (
     TEMPLATE_KEYS,
     Grid,
     Options,
+    OwnQuestion,
     Reader,
     Recipe,
     integer_reader,
@@ -30,9 +31,9 @@ from hayrick.recipe import (
     seed_from_name,
 )
 from hayrick.sources.question_files import questions_of, read_questions
-from hayrick.spec import Task
-from hayrick.tasks import all_tasks
-from hayrick.tasks.scene import SCENE_TASKS
+from hayrick.tasks import all_scene_tasks, all_tasks
+from hayrick.tasks.scene import choose_tasks
+from hayrick.tasks.task import REQUIRED, Task
 
 MAX_CASES = 100_000
 MAX_TEMPLATE_CHARACTERS = 10_000
@@ -41,7 +42,6 @@ MAX_LIST = 2_000
 
 _INHERITED = ("secret", *TEMPLATE_KEYS, *LIST_KEYS)
 """Grid keys that may also stand at the top, for every grid."""
-_DOCUMENT_KEYS = ("per_document", "front_matter")
 
 
 def load_recipe(path: Path) -> Recipe:
@@ -110,7 +110,9 @@ def _with_fitting_prompt(grid: Grid, medium: Medium) -> Grid:
 
 def _refuse_shared_documents(grids: list[Grid]) -> None:
     """Intervals count each case as another document, so none may be used twice."""
-    lengths = [length for grid in grids if all_tasks()[grid.task].document for length in grid.lengths]
+    lengths = [
+        length for grid in grids if "per_document" in all_tasks()[grid.task].keys for length in grid.lengths
+    ]
     if len(lengths) > 1 and any(grid.per_document for grid in grids):
         raise HayrickError(
             "with 'per_document', a second NLL length or grid would use the same documents again: "
@@ -130,52 +132,84 @@ def _options(table: Mapping[str, Any], medium: Medium) -> Options:
     return options
 
 
-def _grid(table: dict[str, Any], medium: Medium, options: Options) -> Grid:
-    tasks = all_tasks()
-    if (name := str(table.get("task")).strip().lower()) in SCENE_TASKS:
+def _grid(written: dict[str, Any], medium: Medium, options: Options) -> Grid:
+    if (name := str(written.get("task")).strip().lower()) in all_scene_tasks():
         raise HayrickError(f'{name!r} is one of the tasks that a scene asks together: write task = "{SCENE}"')
-    task = tasks[_one_of(table.get("task", "needle"), "task", tasks)]
-    for key in table:
-        if key in _DOCUMENT_KEYS and not task.document:
-            raise HayrickError(f'{key!r} is only for task = "nll": remove it')
-        if key in COMMON_KEYS or key in medium.recipe_keys:
-            raise HayrickError(f"{key!r} belongs to the whole recipe: move it above the first [[grid]]")
-    medium.check_grid(table, task, options)
-    if "depths" in table and not task.one_target:
-        raise HayrickError(f"task {task.name!r} has no single target, so it takes no 'depths'")
-    for key in set(table) - set(task.settings):
-        if any(key in other.settings for other in tasks.values()):
-            raise HayrickError(f"task {task.name!r} takes no {key!r}: remove it, or choose another task")
-    if task.name == SCENE:
-        return _scene_grid(table, task, medium.scale(options))
-    if task.name == QUESTIONS:
-        return _questions_grid(table, task, medium, options)
-    own_keys = [*task.settings, *(_DOCUMENT_KEYS if task.document else ())]
-    _refuse_unknown(table, ["task", "lengths", "depths", "trials", *_INHERITED, *own_keys])
-    _require(table, "lengths", *(["depths"] if task.one_target else []))
-    defaults = {key: setting.default for key, setting in task.settings.items() if setting.default is not None}
-    table = defaults | table
-    _require(table, *task.settings)
+    task = all_tasks()[_one_of(written.get("task", "needle"), "task", all_tasks())]
+    table = {key: default for key, default in task.keys.items() if default not in (None, REQUIRED)} | written
+    medium.check_grid(table, task.name, options)
+    names = read_list(table["tasks"], "tasks") if "tasks" in task.keys else []
+    scene_tasks = choose_tasks([read_text(name, "tasks").lower() for name in names])
+    settings = dict(task.settings)
+    for scene_task in scene_tasks.values():
+        settings |= scene_task.settings
+    _refuse_misplaced(written, task, ["task", "lengths", *task.keys, *settings], medium)
+    table = {key: each.default for key, each in settings.items() if each.default is not None} | table
+    _require(table, *(key for key, default in task.keys.items() if default is REQUIRED), "lengths", *settings)
     if "needle" in table and "question" not in table:
         raise HayrickError("with your own 'needle', give a 'question' that asks for it")
     if "needle" in table and "hops" in table and "link" not in table:
         raise HayrickError(
             "with your own 'needle', give a 'link' that points from {key} to the next key, {value}"
         )
-    lengths = {medium.scale(options).parse(length) for length in read_list(table["lengths"], "lengths")}
+    scale = medium.scale(options)
+    lengths = _lengths(table["lengths"], "lengths", scale)
+    repeats, most = ("scenes", MAX_SCENES_PER_LENGTH) if "scenes" in table else ("trials", MAX_CASES)
     return Grid(
         task=task.name,
-        lengths=tuple(sorted(lengths)),
-        depths=_depths(table["depths"]) if task.one_target else (None,),
-        trials=integer_reader(range(1, MAX_CASES + 1))(table.get("trials", 1), "trials"),
-        settings={key: integer_reader(each.allowed)(table[key], key) for key, each in task.settings.items()},
+        lengths=lengths,
+        depths=_depths(table["depths"]) if "depths" in table else (None,),
+        trials=integer_reader(range(1, most + 1))(table[repeats], repeats),
+        settings={key: integer_reader(each.allowed)(table[key], key) for key, each in settings.items()},
         wording={key: _template(key, table[key], task) for key in TEMPLATE_KEYS if key in table},
         keys=_words("keys", table["keys"]) if "keys" in table else None,
         values=_words("values", table["values"]) if "values" in table else None,
         secret=read_text(table["secret"], "secret") if "secret" in table else None,
+        tiers=_tiers(table.get("tiers", lengths[-1]), lengths, scale) if "tiers" in task.keys else (),
+        tasks=tuple(scene_tasks),
         per_document=read_flag(table.get("per_document", False), "per_document"),
-        front_matter=_front_matter(table, medium.scale(options)),
+        front_matter=_front_matter(table, scale),
+        rows=_rows(table["rows"]) if "rows" in table else (),
+        rows_file=read_text(table["file"], "file") if "file" in table else None,
     )
+
+
+def _refuse_misplaced(table: Mapping[str, Any], task: Task, taken: list[str], medium: Medium) -> None:
+    for key in (key for key in table if key not in taken):
+        if key in COMMON_KEYS or key in medium.recipe_keys:
+            raise HayrickError(f"{key!r} belongs to the whole recipe: move it above the first [[grid]]")
+        if key == "depths":
+            raise HayrickError(f"task {task.name!r} has no single target, so it takes no 'depths'")
+        if key == "trials":
+            raise HayrickError("a scene takes no 'trials': `scenes` says how many")
+        if key in ("per_document", "front_matter"):
+            raise HayrickError(f'{key!r} is only for task = "nll": remove it')
+        if any(key in other.keys or key in other.settings for other in all_tasks().values()):
+            raise HayrickError(f"task {task.name!r} takes no {key!r}: remove it, or choose another task")
+        for name, other in all_scene_tasks().items():
+            if key in other.settings:
+                raise HayrickError(
+                    f"{key!r} is only for scenes that have {name!r} among their 'tasks': remove it"
+                )
+    _refuse_unknown(table, taken)
+
+
+def _lengths(written: object, key: str, scale: Scale) -> tuple[int, ...]:
+    return tuple(sorted(set(map(scale.parse, read_list(written, key)))))
+
+
+def _tiers(written: object, lengths: tuple[int, ...], scale: Scale) -> tuple[int, ...]:
+    tiers = _lengths(written, "tiers", scale) if written else ()
+    if strays := set(tiers) - set(lengths):
+        raise HayrickError(f"the tier {scale.label(min(strays))} is not one of the 'lengths': make it one")
+    return tiers
+
+
+def _rows(written: Any) -> tuple[OwnQuestion, ...]:
+    try:
+        return questions_of((int(row["row"]), row) for row in written)
+    except (TypeError, KeyError, ValueError):
+        raise HayrickError("'rows' is for manifests: name the questions with `file`") from None
 
 
 def _front_matter(table: Mapping[str, Any], scale: Scale) -> int:
@@ -185,60 +219,6 @@ def _front_matter(table: Mapping[str, Any], scale: Scale) -> int:
         raise HayrickError("'front_matter' is passed over in each document: add per_document = true")
     with located("'front_matter'"):
         return scale.parse(table["front_matter"])
-
-
-def _scene_grid(table: dict[str, Any], task: Task, scale: Scale) -> Grid:
-    for key in {*_INHERITED, "trials"} - {"prompt"}:
-        if key in table:
-            raise HayrickError(f"a scene takes no {key!r}: it has its own words, and `scenes` says how many")
-    _refuse_unknown(table, ["task", "lengths", "scenes", "tiers", "prompt", *task.settings])
-    _require(table, "lengths")
-    lengths = sorted({scale.parse(length) for length in read_list(table["lengths"], "lengths")})
-    written_tiers = table.get("tiers", lengths[-1:])
-    tiers = sorted(
-        {scale.parse(tier) for tier in (read_list(written_tiers, "tiers") if written_tiers else ())}
-    )
-    if strays := set(tiers) - set(lengths):
-        raise HayrickError(f"the tier {scale.label(min(strays))} is not one of the 'lengths': make it one")
-    settings = {
-        key: integer_reader(setting.allowed)(table.get(key, setting.default), key)
-        for key, setting in task.settings.items()
-    }
-    return Grid(
-        task=task.name,
-        lengths=tuple(lengths),
-        depths=(None,),
-        trials=integer_reader(range(1, MAX_SCENES_PER_LENGTH + 1))(table.get("scenes", 30), "scenes"),
-        settings=settings,
-        wording={"prompt": _template("prompt", table["prompt"], task)} if "prompt" in table else {},
-        tiers=tuple(tiers),
-        cases_per_cell=settings["questions"] * len(SCENE_TASKS),
-    )
-
-
-def _questions_grid(table: dict[str, Any], task: Task, medium: Medium, options: Options) -> Grid:
-    if not medium.takes_questions:
-        raise HayrickError(f"your own questions can be hidden only in text, not in {medium.name}")
-    _refuse_unknown(table, ["task", "file", "rows", "lengths", "depths", "trials", "prompt", *task.settings])
-    _require(table, "file", "rows", "lengths")
-    try:
-        rows = questions_of((int(row["row"]), row) for row in table["rows"])
-    except (TypeError, KeyError, ValueError):
-        raise HayrickError("'rows' is for manifests: name the questions with `file`") from None
-    return Grid(
-        task=task.name,
-        lengths=tuple(sorted(set(map(medium.scale(options).parse, read_list(table["lengths"], "lengths"))))),
-        depths=_depths(table.get("depths", 5)),
-        trials=integer_reader(range(1, MAX_CASES + 1))(table.get("trials", 1), "trials"),
-        settings={
-            key: integer_reader(setting.allowed)(table.get(key, setting.default), key)
-            for key, setting in task.settings.items()
-        },
-        wording={"prompt": _template("prompt", table["prompt"], task)} if "prompt" in table else {},
-        cases_per_cell=len(rows),
-        rows=rows,
-        rows_file=read_text(table["file"], "file"),
-    )
 
 
 def _depths(written: object) -> tuple[float, ...]:

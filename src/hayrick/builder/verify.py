@@ -16,6 +16,7 @@ from hayrick.media import medium_of
 from hayrick.selection import Selection
 from hayrick.store.manifest import ANSWERS, MANIFEST, Basis, Manifest, answer_line, checked_path, digest_of
 from hayrick.store.reader import StoredSet
+from hayrick.store.rows import case_row, identified
 
 _JOB_CASES = 50
 
@@ -53,7 +54,7 @@ def verify_digest(stored: StoredSet) -> None:
         for case in stored.cases():
             if (line := next(lines, None)) is None or not _agrees(case, line, manifest):
                 disagreeing.append(case.id)
-            yield case.to_row()
+            yield case_row(case)
 
     mark = manifest["recipe"].get("answer_mark")
     if digest_of(manifest["source"]["sha256"], manifest["preparation"], rows(), mark) != manifest["digest"]:
@@ -65,7 +66,7 @@ def verify_digest(stored: StoredSet) -> None:
 def _agrees(case: CaseRecord, stored_line: score.AnswerLine, manifest: Manifest) -> bool:
     """A line written by an earlier release may lack keys."""
     line = answer_line(
-        case.identified(manifest["name"], Basis.in_manifest(manifest).of(case.pieces)), manifest
+        identified(case, manifest["name"], Basis.in_manifest(manifest).of(case.pieces)), manifest
     )
     return all(line.get(key) == value for key, value in stored_line.items())
 

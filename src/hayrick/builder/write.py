@@ -13,9 +13,9 @@ from hayrick.builder.verify import verify_cases, verify_files
 from hayrick.case import CaseRecord, StoredNeedle
 from hayrick.media import medium_of
 from hayrick.media.haystack import Prepared, write_shards
-from hayrick.store import tables
 from hayrick.store.manifest import ANSWERS, MANIFEST, Manifest, answer_line, file_record, manifest_text
 from hayrick.store.reader import StoredSet
+from hayrick.store.tables import write_cases
 
 
 def write_set(
@@ -69,19 +69,7 @@ def _verify(stored: StoredSet, workers: Workers) -> None:
 def _write_cases(
     folder: Path, manifest: Manifest, cases: Sequence[CaseRecord], needles: Iterable[StoredNeedle]
 ) -> None:
-    rows = (case.to_row() for case in cases)
-    contexts = {case.in_scene.context.id: case.in_scene.context for case in cases if case.in_scene}
-    schema = tables.SCENE_CASES if contexts else tables.CASES
-    if "aliases" in cases[0].to_row():
-        schema = schema.append(tables.ALIASES)
-    tables.write_table(folder / tables.shard_name("cases", 0), schema, rows, 256)
-    if contexts:
-        rows = (context.to_row() for context in contexts.values())
-        tables.write_table(folder / tables.shard_name("contexts", 0), tables.CONTEXTS, rows, 8)
-    group_rows = medium_of(manifest).storage.needle_group_rows
-    tables.write_table(
-        folder / tables.shard_name("needles", 0), tables.NEEDLES, map(vars, needles), group_rows
-    )
+    write_cases(folder, cases, needles, medium_of(manifest).storage.needle_group_rows)
     with (folder / ANSWERS).open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(json.dumps(answer_line(case, manifest)) + "\n" for case in cases)
 

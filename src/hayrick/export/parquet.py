@@ -16,6 +16,7 @@ from hayrick.errors import HayrickError
 from hayrick.export.exporter import Exported, ExportFormat, ExportJob, case_json, grouped
 from hayrick.export.shared_content import content_key, written_once
 from hayrick.media.rendering import Renderer
+from hayrick.store.rows import case_row
 from hayrick.store.tables import ALIASES, CASES, SCENE_FIELDS, arrow_column
 
 MAX_CASE_BYTES = 64_000_000  # the writer holds several copies of a cell
@@ -45,7 +46,7 @@ def _write_shard(renderer: Renderer, cases: Sequence[CaseRecord], scratch: Path)
     schema = SCHEMA if renderer.column.name in SCHEMA.names else SCHEMA.append(renderer.column)
     if "scenes" in renderer.stored.manifest:
         schema = pa.schema([*schema, *SCENE_FIELDS])
-    if "aliases" in cases[0].to_row():
+    if "aliases" in case_row(cases[0]):
         schema = schema.append(ALIASES)
     options = {"use_dictionary": False, "write_statistics": ["length", "depth"], "write_page_index": True}
     with pq.ParquetWriter(path, schema, compression="none", **options) as writer:

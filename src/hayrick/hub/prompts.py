@@ -15,6 +15,7 @@ from hayrick.media import renderer_of
 from hayrick.media.rendering import Renderer
 from hayrick.store.manifest import FileRecord, file_record
 from hayrick.store.reader import StoredSet
+from hayrick.store.rows import case_row
 from hayrick.store.tables import CASES, shard_name, write_table
 
 _CASES = pa.schema([*(field for field in CASES if field.name != "pieces"), ("prompt", pa.large_string())])
@@ -59,7 +60,7 @@ def _context_shards(lines: Iterable[score.AnswerLine]) -> dict[str, str]:
 
 
 def _case_rows(renderer: Renderer, cases: Iterable[CaseRecord]) -> Iterator[dict[str, Any]]:
-    return (case.to_row() | {"prompt": renderer.cell(case)} for case in cases)
+    return (case_row(case) | {"prompt": renderer.cell(case)} for case in cases)
 
 
 def _context_rows(renderer: Renderer, cases: Iterable[CaseRecord]) -> Iterator[dict[str, Any]]:

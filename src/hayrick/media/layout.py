@@ -1,71 +1,64 @@
-"""Laying a case out over a haystack, and checking a layout against what is measured."""
+"""Laying a context out over a haystack, and checking a layout against what is measured."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol
 
-from hayrick._util.hashing import KeyedRng
 from hayrick._util.workers import Workers
-from hayrick.case import CaseRecord, Needle, Piece, PlacedStatement, StoredNeedle
+from hayrick.case import CaseRecord, Piece, PlacedStatement, StoredNeedle
 from hayrick.errors import HayrickError
 from hayrick.media.haystack import Prepared
-from hayrick.media.vocabulary import Vocabulary
-from hayrick.spec import NeedleSpec, Statement, Wording
+from hayrick.spec import LayoutRequest, Phrasing, Statement
 from hayrick.store.manifest import TokenizerRecord
 
 
-class OwnDocument(NamedTuple):
-    """One of the source's files or rows, counted among those that are long enough."""
-
-    number: int
-    front_matter: int
-
-
-@dataclass(frozen=True)
-class LayoutRequest:
-    """One case to lay out. The needles are in order of depth."""
-
-    needles: Sequence[NeedleSpec]
-    before: str
-    after: str
-    length: int
-    rng: KeyedRng
-    skip: int | None = None
-    """For a document, which must not loop: how much of the source earlier trials took."""
-    document: OwnDocument | None = None
+class Ending(NamedTuple):
+    pieces: tuple[Piece, ...]
+    haystack: int
+    """All of the case's, with the context's."""
 
 
 class Layout(NamedTuple):
-    pieces: list[Piece]
-    needles: list[Needle]
-    stored: list[StoredNeedle]
+    """A context, and how each of its questions' cases goes on from there."""
+
+    pieces: tuple[Piece, ...]
+    statements: tuple[PlacedStatement, ...]
+    endings: Sequence[Ending]
+    stored: Sequence[StoredNeedle] = ()
+    """What its pieces name, in a medium whose statements are not plain text."""
 
 
-class Placer(Protocol):
-    """Lays cases out over one haystack."""
+class Placer(ABC):
+    """Lays contexts out over one haystack."""
 
-    @property
-    def source_length(self) -> float:
-        """One pass of the haystack, in the unit of a case's length."""
+    def __init__(self, source_length: float) -> None:
+        """`source_length` is one pass of the haystack, in the unit of a case's length."""
+        self.source_length = source_length
+        self._starts_taken: set[int] = set()
+
+    @abstractmethod
+    def place(self, request: LayoutRequest) -> Layout: ...
 
     def holds(self, value: str) -> bool:
         """Whether the haystack is known to have this value in it already."""
+        return False
 
-    def place(self, request: LayoutRequest, start: int) -> Layout:
-        """Lay a case out over the haystack from about `start`, in bytes, frames or samples."""
+    def search(self, find: Callable[[str], Sequence[str]]) -> str | None:
+        """The first thing that `find` finds in the haystack's words, where those are known."""
+        return None
+
+    def take_start(self, drawn: int, usable: int, offset_of: Callable[[int], int] = int) -> int | None:
+        """The first of `usable` starts, from the one `drawn` and going round, that no other context has."""
+        for number in range(drawn, drawn + usable):
+            if (offset := offset_of(number % usable)) not in self._starts_taken:
+                self._starts_taken.add(offset)
+                return number % usable
+        return None
 
 
-class LayoutEngine(Protocol):
-    """A medium set up for one recipe: its wording, and the room that needles take."""
-
-    wording: Wording
-    paper_wording: Wording
-    """For the plain task, word for word."""
-    keyed_needle: str
-
-    def vocabulary(self, needle: str) -> Vocabulary:
-        """The keys and values that this medium can put in such a needle."""
+class LayoutEngine(Phrasing, Protocol):
+    """A medium set up for one recipe."""
 
     @property
     def preparation(self) -> dict[str, Any]:
@@ -82,73 +75,17 @@ class LayoutEngine(Protocol):
     def attachments(self) -> dict[str, Path]:
         """Files to copy into the set, by their name there."""
 
-    def smallest_length(self, request: LayoutRequest) -> int: ...
-
     def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> Placer: ...
 
 
-@dataclass(frozen=True)
-class ContextRequest:
-    """One scene to lay out, with an ending for each of its questions."""
-
-    statements: Sequence[Statement]
-    before: str
-    afters: Sequence[str]
-    length: int
-    rng: KeyedRng
-    own_questions: bool = False
-    """For a user's questions: statements keep close to their depths, any filler has no English, and contexts
-    may share a start."""
+def placed(statement: Statement, position: int, size: int, haystack_before: int) -> PlacedStatement:
+    """For a statement that is put into words."""
+    return PlacedStatement(statement.text, statement.key, statement.value, position, size, haystack_before)
 
 
-class Ending(NamedTuple):
-    pieces: tuple[Piece, ...]
-    haystack: int
-    """All of the case's, with the context's."""
-
-
-class ContextLayout(NamedTuple):
-    pieces: tuple[Piece, ...]
-    statements: tuple[PlacedStatement, ...]
-    endings: Sequence[Ending]
-    stored: Sequence[StoredNeedle] = ()
-    """What its pieces name, in a medium whose statements are not plain text."""
-
-
-def source_window(length: int, per_hour: int) -> int:
-    """How much of a timed source a context may lie in, so that a short build needs only the source's start."""
-    return max(-(-5 * length // 4), 2 * per_hour)
-
-
-class ScenePlacer(Protocol):
-    @property
-    def source_length(self) -> float: ...
-
-    def search(self, find: Callable[[str], Sequence[str]]) -> str | None:
-        """The first thing that `find` finds in the haystack's words."""
-
-    def place(self, request: ContextRequest) -> ContextLayout:
-        """At a place that no earlier context has, and without looping."""
-
-
-@runtime_checkable
-class SceneEngine(Protocol):
-    """What the layout engine of a medium that takes scenes has besides."""
-
-    scene_prompt: str
-
-    def scene_placer(self, haystack: Prepared, cache: Path, workers: Workers) -> ScenePlacer: ...
-
-
-@runtime_checkable
-class QuestionEngine(LayoutEngine, SceneEngine, Protocol):
-    """A layout engine that can hide any sentence."""
-
-    questions_prompt: str
-
-
-def placed(needle: NeedleSpec, position: int, size: int, depth: float) -> Needle:
-    return Needle(needle.text, needle.key, needle.value, needle.role, position, size, depth)
+def plain_endings(request: LayoutRequest, haystack: int) -> list[Ending]:
+    """For a medium in which the questions take none of the length."""
+    return [Ending((Piece("text", text=after),), haystack) for after in request.afters]
 
 
 def expect(what: str, measured: float, recorded: float, within: float = 0) -> None:

@@ -99,6 +99,11 @@ def parse_depth(written: object) -> float:
     return round(float(text), 4)
 
 
+def source_window(length: int, per_hour: int) -> int:
+    """How much of a timed source a context may lie in, so that a short build needs only the source's start."""
+    return max(-(-5 * length // 4), 2 * per_hour)
+
+
 def duration(seconds: Fraction) -> str:
     if seconds < 60:
         return f"{float(seconds):.3g}s"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
-from hayrick.media.layout import source_window
+from hayrick.media.lengths import source_window
 from hayrick.recipe import Recipe
 
 Item = TypeVar("Item")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from hayrick.errors import HayrickError
+from hayrick.recipe import QUESTIONS, SCENE
 from hayrick.sources.listing import HUB_PREFIX
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from hayrick.recipe import Options, Recipe, RecipeKey
     from hayrick.sources.listing import SourceKind
     from hayrick.sources.source import Source
-    from hayrick.spec import Task
     from hayrick.store.manifest import Manifest
     from hayrick.store.reader import StoredSet
 
@@ -57,15 +57,19 @@ class Medium(Protocol):
 
     recipe_keys: Mapping[str, RecipeKey]
     takes_questions: bool = False
-    """Whether it can hide a user's own sentences. Its layout engine is then a `QuestionEngine`."""
+    """Whether it can hide a user's own sentences."""
 
     def scale(self, options: Options, longest: int = 0) -> Scale:
         """How lengths are written and shown. Labels may depend on the `longest` one to be shown."""
 
-    def check_grid(self, grid: Mapping[str, Any], task: Task, options: Options) -> None:
-        """Raise if this medium cannot build the grid, as it is written."""
-        if task.document:
-            raise HayrickError(f"task {task.name!r} is for text only")
+    def check_grid(self, grid: Mapping[str, Any], task: str, options: Options) -> None:
+        """Raise if this medium cannot build the grid, which has its defaults filled in."""
+        if "per_document" in grid:
+            raise HayrickError(f"task {task!r} is for text only")
+        if task == QUESTIONS and not self.takes_questions:
+            raise HayrickError(f"your own questions can be hidden only in text, not in {self.name}")
+        if options.get("loop") is not None and task != SCENE:
+            raise HayrickError(f"'loop' is only for scenes, as task {task!r} always may: remove it")
 
     def with_tokenizer(self, options: Options, tokenizer: str) -> Options | None:
         """The options for counting lengths with another tokenizer, or None if lengths are not tokens."""

@@ -23,6 +23,10 @@ class Vocabulary:
     values: tuple[str, ...] | None
     """None for 7-digit numbers."""
 
+    @property
+    def value_count(self) -> int:
+        return len(self.values or NUMBERS)
+
     def with_own(self, keys: tuple[str, ...] | None, values: tuple[str, ...] | None) -> "Vocabulary":
         return replace(self, keys=keys or self.keys, values=values or self.values)
 

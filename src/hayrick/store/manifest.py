@@ -12,6 +12,7 @@ from hayrick._util.hashing import hash_data, hash_file
 from hayrick.bundled import score
 from hayrick.case import CaseRecord, Piece
 from hayrick.errors import HayrickError
+from hayrick.store.rows import case_row
 
 FORMAT_VERSION = 2
 """The newest that can be read. It adds contexts, so a set without scenes is still written in format 1."""
@@ -243,7 +244,7 @@ def answer_line(case: CaseRecord, manifest: Manifest) -> score.AnswerLine:
         "trial": case.trial,
         "question": case.question,
         "answers": list(case.answers),
-        "needles": case.to_row()["needles"],
+        "needles": case_row(case)["needles"],
         "prompt_start": case.before[:_PROMPT_START_CHARACTERS].strip(),
         "prompt_end": case.after[-_PROMPT_END_CHARACTERS:].strip(),
     }

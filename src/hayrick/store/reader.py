@@ -15,6 +15,7 @@ from hayrick.bundled import score
 from hayrick.case import CaseRecord, Context, Row
 from hayrick.errors import HayrickError
 from hayrick.store.manifest import ANSWERS, Basis, checked_path, parse_answers, read_manifest
+from hayrick.store.rows import read_case, read_context
 
 
 class StoredSet:
@@ -51,7 +52,7 @@ class StoredSet:
                     if wanted is None or wanted.intersection(_column(file, group, "id")):
                         for row in file.read_row_group(group, use_threads=False).to_pylist():
                             if wanted is None or row["id"] in wanted:
-                                yield CaseRecord.from_row(row, self._context)
+                                yield read_case(row, self._context)
 
     def row_at(self, offset: int) -> Row:
         name = self._shards[bisect_right(self._shard_starts, offset) - 1]["path"]
@@ -95,7 +96,7 @@ class StoredSet:
         if context_id not in self._places("contexts"):
             raise HayrickError(f"{self.folder} has no context {context_id!r}: build or download it again")
         name, group, row = self._places("contexts")[context_id]
-        return Context.from_row(
+        return read_context(
             self._context_group(name, group).slice(row, 1).to_pylist()[0], Basis.in_manifest(self.manifest).of
         )
 

@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hayrick._util.files import atomic
+from hayrick.case import CaseRecord, StoredNeedle
+from hayrick.store.rows import case_row, context_row
 
 _TEXT, _INTEGER = pa.string(), pa.int64()
 
@@ -55,6 +57,20 @@ HAYSTACK = pa.schema({"start": _INTEGER, "size": _INTEGER, "data": pa.binary()})
 
 def shard_name(table: str, number: int) -> str:
     return f"{table}/part-{number:05}.parquet"
+
+
+def write_cases(
+    folder: Path, cases: Sequence[CaseRecord], needles: Iterable[StoredNeedle], needle_group_rows: int
+) -> None:
+    """Every table but the haystack."""
+    contexts = {case.in_scene.context.id: case.in_scene.context for case in cases if case.in_scene}
+    schema = SCENE_CASES if contexts else CASES
+    if "aliases" in case_row(cases[0]):
+        schema = schema.append(ALIASES)
+    write_table(folder / shard_name("cases", 0), schema, map(case_row, cases), 256)
+    if contexts:
+        write_table(folder / shard_name("contexts", 0), CONTEXTS, map(context_row, contexts.values()), 8)
+    write_table(folder / shard_name("needles", 0), NEEDLES, map(vars, needles), needle_group_rows)
 
 
 def write_table(

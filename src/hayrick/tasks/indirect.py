@@ -21,7 +21,7 @@ def write(context: SceneContext) -> Written:
     entries = context.earlier["lookup"].statements
     values = [entry.value for entry in entries]
     questions = [
-        Asked(QUESTION.write(description=describe(entry.key)), [entry.value], values, [entry])
+        Asked(QUESTION.write(description=describe(str(entry.key))), [entry.value], values, [entry])
         for entry in context.to_ask(entries)
     ]
     return Written([], questions)
@@ -48,5 +48,6 @@ SCENE_TASK = SceneTask(
     write=write,
     chance=chance,
     solve=solve,
+    needs=["lookup"],
     asks="Give the word of a key that the question only describes.",
 )

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from hayrick.spec import Setting
 from hayrick.tasks.scene_task import Asked, Form, SceneContext, SceneTask, Settings, Written
+from hayrick.tasks.task import Setting
 
-ENTRY = Form("The word for {key} is {value}.")
+ENTRY = Form("The word for {key} is {value}.", relation="word for")
 QUESTION = Form("What is the word for {key}? If no statement gives one, the answer is none.")
 ABSENT_ONE_IN = 4
 

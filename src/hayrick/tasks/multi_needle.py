@@ -1,6 +1,8 @@
 """Many keyed needles, all asked for in one turn."""
 
-from hayrick.spec import CaseSpec, Setting, Task, TaskContext
+from hayrick.spec import Scene
+from hayrick.tasks.needle_task import TaskContext, needle_task
+from hayrick.tasks.task import Setting
 
 QUESTION = (
     "What is the {noun} for each of these: {keys}? "
@@ -8,16 +10,16 @@ QUESTION = (
 )
 
 
-def write(context: TaskContext) -> CaseSpec:
+def write(context: TaskContext) -> Scene:
     count = context.settings["needles"]
     keys, values = context.pairs(count, count)
     needles = tuple(map(context.needle, keys, values, context.spread(count)))
     asked = context.rng.shuffled(needles, "asked")  # the question must not give their order away
     question = context.ask(QUESTION, keys=", ".join(str(needle.key) for needle in asked))
-    return CaseSpec(needles, question, tuple(needle.value for needle in asked), rule="pairs")
+    return context.scene(question, [needle.value for needle in asked], needles, rule="pairs")
 
 
-TASK = Task(
+TASK = needle_task(
     "multi-needle",
     write,
     # The better of guessing blind, and knowing the values but not their keys.

@@ -1,10 +1,11 @@
 """A long document with no needle, for measuring how a model's loss falls as its context grows."""
 
-from hayrick.spec import CaseSpec, Task, TaskContext
+from hayrick.spec import Scene
+from hayrick.tasks.needle_task import TaskContext, needle_task
 
 
-def write(context: TaskContext) -> CaseSpec:
-    return CaseSpec(needles=(), question="", answers=(), rule="nll")
+def write(context: TaskContext) -> Scene:
+    return context.scene(question="", answers=(), rule="nll")
 
 
-TASK = Task("nll", write, chance=None, document=True)
+TASK = needle_task("nll", write, chance=None, document=True)

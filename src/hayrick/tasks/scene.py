@@ -1,33 +1,80 @@
-"""A scene: the statements of six tasks in one context, and the questions about them.
+"""Scenes: the statements of several tasks in one context, and the questions about them.
 
-It follows from the seed, the settings and its number, and never from a medium, a source or a tokenizer.
+A scene follows from the seed, its tasks, their settings and its number, and never from a medium, a source or a
+tokenizer.
 """
 
 import re
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from itertools import cycle, islice
 
 from hayrick._util.hashing import KeyedRng, hash_data
-from hayrick.errors import HayrickError, located
-from hayrick.spec import Question, Scene, Setting, Task
-from hayrick.tasks import indirect, lookup, nth, swap, tally, walk
+from hayrick.errors import HayrickError, located, suggest
+from hayrick.recipe import CORE_TASKS, MAX_SCENES_PER_LENGTH, SCENE, Grid, Recipe
+from hayrick.spec import Holds, Phrasing, Question, Scene, Units
+from hayrick.tasks import all_scene_tasks, indirect, lookup, nth, swap, tally, walk
 from hayrick.tasks.scene_task import NAME, Form, SceneContext, SceneTask, Settings, Written, descriptions
+from hayrick.tasks.task import Cell, GridWriter, Search, Setting, Task
 
-SCENE_TASKS: dict[str, SceneTask] = {
+Tasks = Mapping[str, SceneTask]
+
+SCENE_TASKS: Tasks = {
     module.SCENE_TASK.name: module.SCENE_TASK for module in (lookup, indirect, nth, swap, walk, tally)
 }
+"""Core's six, which a grid has unless it names its own."""
 ENDING = Form('End your reply with a line that starts with "Answer:" and gives only {reply_with}.')
 
-_FORMS = [form for task in SCENE_TASKS.values() for form in task.forms]
+
+def choose_tasks(names: Sequence[str]) -> Tasks:
+    """Core's come first and in their own order, so that naming them changes no scene."""
+    known = all_scene_tasks()
+    chosen: dict[str, SceneTask] = {}
+    for name in [*(name for name in CORE_TASKS if name in names), *names]:
+        if name not in known:
+            raise HayrickError(f"unknown task {name!r} in 'tasks': {suggest(name, known)}")
+        if lacking := [needed for needed in known[name].needs if needed not in chosen]:
+            raise HayrickError(
+                f"{name!r} asks about the statements of {lacking[0]!r}: put that before it in 'tasks'"
+            )
+        chosen[name] = known[name]
+    return chosen
 
 
-def write_scene(seed: int, settings: Settings, number: int) -> Scene:
+class _Writer(GridWriter):
+    def __init__(self, grid: Grid, recipe: Recipe, phrasing: Phrasing, units: Units) -> None:
+        super().__init__(grid, recipe, phrasing, units)
+        self._tasks = choose_tasks(grid.tasks)
+        self.chance_by_task = chance_rates(grid.settings, self._tasks)
+        write_scene(recipe.seed, grid.settings, 0, self._tasks)  # refuses settings that do not fit together
+
+    def cells(self) -> list[Cell]:
+        """The n-th length has the same scenes in every set, and keeps them when a recipe asks for more."""
+        cells = []
+        for rank, length in enumerate(self.grid.lengths):
+            for trial in range(self.grid.trials):
+                number = rank * MAX_SCENES_PER_LENGTH + trial
+                rng = KeyedRng(hash_data(self.recipe.seed, "context", dict(self.grid.settings), number))
+                cells.append(Cell(length, trial, rng, number=number))
+        return cells
+
+    def write(self, cell: Cell, in_haystack: Holds) -> Scene:
+        return write_scene(self.recipe.seed, self.grid.settings, cell.number, self._tasks)
+
+    def check_early(self) -> None:
+        """Whether a scene fits its length is known only once it is laid out."""
+
+    def check_source(self, source_length: float, search: Search) -> None:
+        if held := search(partial(statements_in, tasks=self._tasks)):
+            raise HayrickError(f"the source holds {held!r}, which reads as a scene's statement: remove it")
+
+
+def write_scene(seed: int, settings: Settings, number: int, tasks: Tasks = SCENE_TASKS) -> Scene:
     scene_seed = hash_data(seed, "scene", dict(settings), number)
     # Tasks share no name while there are enough. Their forms differ, so sharing changes no answer either.
-    names = cycle(KeyedRng(scene_seed).permuted(_names(settings), "names"))
+    names = cycle(KeyedRng(scene_seed).permuted(_names(settings, tasks), "names"))
     parts: dict[str, Written] = {}
-    for name, task in SCENE_TASKS.items():
+    for name, task in tasks.items():
         own_names = list(islice(names, task.names_needed(settings)))
         with located(f"task {name}"):
             parts[name] = task.write(
@@ -37,44 +84,47 @@ def write_scene(seed: int, settings: Settings, number: int) -> Scene:
         (each for part in parts.values() for each in part.statements), key=lambda each: each.depth
     )
     places = {id(statement): place for place, statement in enumerate(statements)}  # equal ones may repeat
+    chances = chance_rates(settings, tasks)
     questions = [
         Question(
             task=name,
-            text=f"{asked.text} {ENDING.write(reply_with=SCENE_TASKS[name].reply_with)}",
+            text=f"{asked.text} {ENDING.write(reply_with=tasks[name].reply_with)}",
             answers=tuple(asked.answers),
+            rule="exact",
+            chance=chances[name],
             candidates=tuple(sorted(set(asked.options) - set(asked.answers))),
             targets=tuple(sorted(places[id(target)] for target in asked.targets)),
         )
         for name, part in parts.items()
         for asked in part.questions
     ]
-    return Scene(number, tuple(statements), tuple(questions))
+    return Scene(tuple(statements), tuple(questions))
 
 
-def chance_rates(settings: Settings) -> dict[str, float]:
-    return {name: round(task.chance(settings), 6) for name, task in SCENE_TASKS.items()}
+def chance_rates(settings: Settings, tasks: Tasks = SCENE_TASKS) -> dict[str, float]:
+    return {name: round(task.chance(settings), 6) for name, task in tasks.items()}
 
 
-def statements_in(text: str) -> list[str]:
+def statements_in(text: str, tasks: Tasks = SCENE_TASKS) -> list[str]:
     """Every sentence that has a statement's form and the bank's words, wherever it stands."""
-    found = []
-    for sentence in _any_statement().findall(text):
-        match = next(filter(None, (form.read(sentence) for form in _FORMS)))
+    found, forms = [], tuple(form for task in tasks.values() for form in task.forms)
+    for sentence in _any_statement(forms).findall(text):
+        match = next(filter(None, (form.read(sentence) for form in forms)))
         if descriptions().keys() >= {*match["key"].split(), *match["value"].split()}:
             found.append(sentence)
     return found
 
 
-def solve(statements: Sequence[str], question: str) -> list[str]:
+def solve(statements: Sequence[str], question: str, tasks: Tasks = SCENE_TASKS) -> list[str]:
     """The answers, for a reader who has found these statements, in this order. Empty if they do not tell."""
-    for task in SCENE_TASKS.values():
+    for task in tasks.values():
         if (answers := task.solve(statements, question)) is not None:
             return answers
     raise HayrickError(f"no task asks {question!r}")
 
 
-def _names(settings: Settings) -> Sequence[str]:
-    needed = {name: task.names_needed(settings) for name, task in SCENE_TASKS.items()}
+def _names(settings: Settings, tasks: Tasks) -> Sequence[str]:
+    needed = {name: task.names_needed(settings) for name, task in tasks.items()}
     if sum(needed.values()) <= len(descriptions()):
         return list(descriptions())
     for name, count in needed.items():
@@ -91,18 +141,15 @@ def _pairs() -> list[str]:
 
 
 @cache
-def _any_statement() -> re.Pattern[str]:
+def _any_statement(forms: tuple[Form, ...]) -> re.Pattern[str]:
     return re.compile(
-        "|".join(re.escape(form.write(key="@", value="@")).replace("@", NAME) for form in _FORMS)
+        "|".join(re.escape(form.write(key="@", value="@")).replace("@", NAME) for form in forms)
     )
 
 
 TASK = Task(
-    "scene",
-    write=None,
-    chance=None,
-    settings={
-        "questions": Setting(range(2, 51), default=2),
-        **{key: setting for task in SCENE_TASKS.values() for key, setting in task.settings.items()},
-    },
+    SCENE,
+    _Writer,
+    keys={"tasks": list(CORE_TASKS), "scenes": 30, "tiers": None, "prompt": None},
+    settings={"questions": Setting(range(2, 51), default=2)},
 )

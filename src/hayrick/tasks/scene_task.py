@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeVar
 
 from hayrick._util.hashing import KeyedRng
 from hayrick.errors import HayrickError
-from hayrick.spec import Setting, Statement
+from hayrick.spec import Relation, Statement
+from hayrick.tasks.task import Setting
 
 T = TypeVar("T")
 
@@ -31,12 +32,14 @@ class Form:
     """A sentence with fields, which is written and read back in one place."""
 
     template: str
+    relation: str = ""
+    """For a statement's form: names the fact, for a medium that shows it without these words."""
 
     def write(self, **fields: object) -> str:
         return self.template.format(**fields)
 
     def statement(self, key: str, value: str, depth: float) -> Statement:
-        return Statement(self.template.format(key=key, value=value), key, value, depth)
+        return Statement(self._relation, key, value, depth)
 
     def read(self, text: str) -> re.Match[str] | None:
         return self._regex.match(text)
@@ -44,6 +47,10 @@ class Form:
     def pairs(self, statements: Sequence[str]) -> list[tuple[str, str]]:
         """The key and value of each statement of this form, in order."""
         return [(match["key"], match["value"]) for match in map(self.read, statements) if match]
+
+    @cached_property
+    def _relation(self) -> Relation:
+        return Relation(self.relation, self.template)
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
@@ -104,6 +111,8 @@ class SceneTask:
     """The score of the best shortcut that we know. Released sets record it, so it is frozen."""
     solve: Callable[[Sequence[str], str], list[str] | None]
     """The answers, from a context's statements in order and the question. None for another task's question."""
+    needs: Sequence[str] = ()
+    """The tasks whose statements it asks about."""
     reply_with: str = "the answer"
     """What the line `Answer:` should hold."""
     asks: str = ""

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from hayrick.spec import Setting, Statement
+from hayrick.spec import Statement
 from hayrick.tasks.scene_task import Asked, Form, SceneContext, SceneTask, Settings, Written
+from hayrick.tasks.task import Setting
 
-VISIT = Form("The {key} visits the {value}.")
+VISIT = Form("The {key} visits the {value}.", relation="visits")
 QUESTION = Form(
     "How many different visitors does the {value} have? Count each visitor once, however often it visits."
 )

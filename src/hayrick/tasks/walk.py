@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from hayrick.errors import HayrickError
-from hayrick.spec import Setting, Statement
+from hayrick.spec import Statement
 from hayrick.tasks.scene_task import Asked, Form, SceneContext, SceneTask, Settings, Written
+from hayrick.tasks.task import Setting
 
-EDGE = Form("The {key} leads to the {value}.")
+EDGE = Form("The {key} leads to the {value}.", relation="leads to")
 QUESTION = Form(
     'Each "leads to" is one step, forward only. '
     "Starting from the {key}, what can be reached in exactly {steps} steps? Name all such things."

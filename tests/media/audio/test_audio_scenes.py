@@ -13,7 +13,7 @@ from helpers import ROOT, build, make_speech, write_recipe, write_scene_recipe
 import hayrick
 from hayrick import HayrickError
 from hayrick.builder.recipe_file import load_recipe
-from hayrick.media.audio import render, scenes
+from hayrick.media.audio import place, render
 from hayrick.media.audio.check import checker
 from hayrick.media.audio.clips import BUNDLED, Clips
 from hayrick.media.vocabulary import word_list
@@ -68,8 +68,8 @@ def built(tmp_path_factory, speech):
 @pytest.fixture
 def short_window(monkeypatch):
     """Ten minutes stand for the two hours, which would be slow to make."""
-    window = scenes.source_window
-    monkeypatch.setattr(scenes, "source_window", lambda length, per_hour: window(length, per_hour // 12))
+    window = place.source_window
+    monkeypatch.setattr(place, "source_window", lambda length, per_hour: window(length, per_hour // 12))
 
 
 @pytest.mark.parametrize("name", ["core/audio", "starter/scenes-speech"])

@@ -18,10 +18,10 @@ from PIL import Image
 import hayrick
 from hayrick._util.hashing import KeyedRng
 from hayrick.builder.suites import find_recipes
-from hayrick.media.layout import ContextRequest
 from hayrick.media.video import caption, render
 from hayrick.media.video.check import checker
-from hayrick.media.video.scenes import VideoScenePlacer
+from hayrick.media.video.place import VideoPlacer
+from hayrick.spec import LayoutRequest
 from hayrick.store.reader import StoredSet
 from hayrick.tasks import scene
 
@@ -123,10 +123,10 @@ def test_a_shorter_build_has_the_same_ids(tmp_path, recipe, built, cli):
 
 
 def starts_in(source_length, lengths):
-    placer = VideoScenePlacer(source_length, CORE.options, None)
+    placer = VideoPlacer(source_length, CORE.options, None)
     statements = scene.write_scene(1, CORE.grids[0].settings, 0).statements[:1]
     requests = (
-        ContextRequest(statements, "", [""], length, KeyedRng(f"{length} {trial}"))
+        LayoutRequest(statements, "", [""], length, KeyedRng(f"{length} {trial}"))
         for length in lengths
         for trial in range(30)
     )

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from hayrick.errors import HayrickError
 from hayrick.media.lengths import ROUND_SECONDS, Scale, duration
 from hayrick.media.protocol import Medium, Storage
-from hayrick.recipe import SCENE, Options, Recipe, RecipeKey, read_flag, read_list, read_text
+from hayrick.recipe import Options, Recipe, RecipeKey, read_flag, read_list, read_text
 from hayrick.sources import voxpopuli
 from hayrick.sources.listing import FILM_SUFFIXES, TAR_SUFFIXES, SourceKind, is_table
 
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from hayrick.media.layout import LayoutEngine
     from hayrick.media.rendering import Renderer, RequestLimits
     from hayrick.sources.source import Source
-    from hayrick.spec import Task
     from hayrick.store.reader import StoredSet
 
 SAMPLE_RATE = 16_000
@@ -90,13 +88,6 @@ class AudioMedium(Medium):
 
     def scale(self, options: Options, longest: int = 0) -> Scale:
         return SECONDS
-
-    def check_grid(self, grid: Mapping[str, Any], task: Task, options: Options) -> None:
-        super().check_grid(grid, task, options)
-        if options["loop"] is not None and task.name != SCENE:
-            raise HayrickError(
-                f"'loop' is only for task = \"{SCENE}\", since other tasks always may: remove it"
-            )
 
     def prepare(self, recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
         from hayrick.media.audio.prepare import prepare

@@ -1,24 +1,39 @@
-"""Laying out an audio case: each needle is inserted at a pause, so that nothing is talked over."""
+"""Laying a context into speech: each statement is inserted at a pause, so that nothing is talked over."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from hayrick._util.strings import fill
 from hayrick._util.workers import Workers
-from hayrick.case import Piece, measured_depth
-from hayrick.media.audio import SAMPLE_RATE
-from hayrick.media.audio.clips import BUNDLED, Clips, Utterance
+from hayrick.case import Piece, StoredNeedle
+from hayrick.errors import HayrickError
+from hayrick.media.audio import SAMPLE_RATE, SECONDS, UNIT_GAIN
+from hayrick.media.audio.clips import BUNDLED, Clip, Clips, Utterance
+from hayrick.media.audio.level_index import (
+    FRAME,
+    FULL_SCALE,
+    SILENT,
+    Levels,
+    frame_levels,
+    level_index,
+    mean_level,
+    speaking_level,
+)
 from hayrick.media.audio.levels import PAUSE_SAMPLES, matching_gain, quietest_spot
 from hayrick.media.audio.prepare import PREPARATION
 from hayrick.media.audio.render import Samples, span_samples
-from hayrick.media.audio.scenes import SCENE_PROMPT, AudioScenePlacer
 from hayrick.media.haystack import Prepared
-from hayrick.media.layout import Layout, LayoutRequest, placed
+from hayrick.media.layout import Layout, Placer, placed, plain_endings
+from hayrick.media.lengths import source_window
 from hayrick.media.vocabulary import Vocabulary
-from hayrick.recipe import Recipe
-from hayrick.spec import Wording
+from hayrick.recipe import SCENE, Recipe
+from hayrick.spec import LayoutRequest, Wording
 
 WORDING = Wording(
     needle="The secret keyword is {value}",
@@ -32,9 +47,29 @@ PAPER_WORDING = replace(
     WORDING,
     question="In the audio above, someone says 'The secret keyword is X'. What is the secret keyword?",
 )
+SCENE_PROMPT = (
+    "The recording below has short statements scattered through it, all spoken by one voice. "
+    "The question at the end is about those statements, not about the rest of the recording.\n\n"
+    "{context}\n\nQuestion: {question}"
+)
 
+# In samples
 _REACH = SAMPLE_RATE
-_SURROUNDINGS = 5 * SAMPLE_RATE
+_HEARD_AROUND = 5 * SAMPLE_RATE
+_MARGIN = SAMPLE_RATE // 5
+
+_LEAST_HAYSTACK_SECONDS = 10
+
+# In frames
+_SECOND = SAMPLE_RATE // FRAME
+_HALF_PAUSE = 3
+_TONE = 10
+_SURROUNDINGS = 5 * _SECOND
+
+# In decibels
+_TONE_UNDER_SPEECH = 25
+_FAINTEST_SPEECH = FULL_SCALE - 55
+_LEVEL_IN_SILENCE = FULL_SCALE - 30
 
 
 class AudioLayoutEngine:
@@ -43,10 +78,10 @@ class AudioLayoutEngine:
     keyed_needle = "The secret keyword for {key} is {value}"
     tokenizer_record = None
     preparation = PREPARATION
-    scene_prompt = SCENE_PROMPT
 
     def __init__(self, recipe: Recipe) -> None:
         self.attachments: dict[str, Path] = {}
+        self.shared_prompts: Mapping[str, str] = {SCENE: SCENE_PROMPT}
         self._recipe = recipe
         folder = recipe.locate(recipe.options["clips"]) if recipe.options["clips"] else BUNDLED
         self._clips = Clips(folder, for_scenes=recipe.has_scenes)
@@ -59,43 +94,51 @@ class AudioLayoutEngine:
 
     def smallest_length(self, request: LayoutRequest) -> int:
         spoken = sum(len(utterance.sound) for utterance in _spoken(self._clips, request))
-        return -(-spoken // SAMPLE_RATE) + max(1, len(request.needles))
+        return -(-spoken // SAMPLE_RATE) + max(1, len(request.statements))
 
     def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> "AudioPlacer":
-        return AudioPlacer(haystack, self._clips)
-
-    def scene_placer(self, haystack: Prepared, cache: Path, workers: Workers) -> AudioScenePlacer:
-        loop = bool(self._recipe.options["loop"])
-        return AudioScenePlacer(haystack, self._clips, self._recipe.longest, loop, cache, workers)
+        return AudioPlacer(haystack, self._clips, self._recipe, cache, workers)
 
 
-@dataclass(frozen=True)
-class AudioPlacer:
-    haystack: Prepared
-    clips: Clips
+class AudioPlacer(Placer):
+    def __init__(
+        self, haystack: Prepared, clips: Clips, recipe: Recipe, cache: Path, workers: Workers
+    ) -> None:
+        super().__init__(haystack.size / SAMPLE_RATE)
+        self._haystack, self._size, self._clips = haystack, haystack.size, clips
+        self._recipe, self._cache, self._workers = recipe, cache, workers
+        self._clip_measures: dict[str, tuple[Levels, int]] = {}
 
-    @property
-    def source_length(self) -> float:
-        return self.haystack.size / SAMPLE_RATE
+    def place(self, request: LayoutRequest) -> Layout:
+        return self._place_shared(request) if request.cutting.is_shared else self._place_alone(request)
 
-    def holds(self, value: str) -> bool:
-        return False
+    @cached_property
+    def _levels(self) -> Levels:
+        """Of all the sound that shared contexts may lie in."""
+        longest = self._recipe.longest
+        if self._size < (window := _window(longest)) and not self._recipe.options["loop"]:
+            raise HayrickError(
+                f"the source has {SECONDS.in_words(self._size // SAMPLE_RATE)} of sound, and contexts of "
+                f"{SECONDS.in_words(longest)} need {SECONDS.in_words(-(-window // SAMPLE_RATE))}, so that each "
+                "starts at its own place and never loops: add recordings, or for a demonstration set `loop = true`"
+            )
+        return level_index(self._haystack, window, self._cache, self._workers)
 
-    def place(self, request: LayoutRequest, start: int) -> Layout:
-        layout = Layout([Piece("text", text=request.before)], [], [])
-        utterances = _spoken(self.clips, request)
+    def _place_alone(self, request: LayoutRequest) -> Layout:
+        start, pieces, statements = request.start, [Piece("text", text=request.before)], []
+        utterances = _spoken(self._clips, request)
         room = request.length * SAMPLE_RATE - sum(len(spoken.sound) for spoken in utterances)
         done = inserted = 0
 
         def fill_to(end: int) -> None:
             if end > done:
-                layout.pieces.append(Piece("haystack", (start + done) % self.haystack.size, end - done))
+                pieces.append(Piece("haystack", (start + done) % self._haystack.size, end - done))
 
         def heard(around: int, reach: int) -> tuple[int, Samples]:
             low, high = max(0, around - reach), min(room, around + reach)
-            return low, np.concatenate(list(span_samples(self.haystack, start + low, high - low)))
+            return low, np.concatenate(list(span_samples(self._haystack, start + low, high - low)))
 
-        for needle, (stored, sound, level) in zip(request.needles, utterances, strict=True):
+        for needle, (stored, sound, level) in zip(request.statements, utterances, strict=True):
             cut = round(needle.depth * room / 100)
             if 0 < needle.depth < 100:
                 low, nearby = heard(cut, _REACH + PAUSE_SAMPLES // 2)
@@ -103,21 +146,130 @@ class AudioPlacer:
                     nearby, cut - low, max(done, cut - _REACH) - low, cut + _REACH - low
                 )
             fill_to(cut)
-            gain = matching_gain(sound, level, heard(cut, _SURROUNDINGS)[1])
-            layout.pieces.append(
-                Piece("needle", size=len(sound), text=needle.text, needle=stored.id, gain=gain)
-            )
-            layout.needles.append(placed(needle, cut + inserted, len(sound), measured_depth(cut, room - cut)))
-            layout.stored.append(stored)
+            gain = matching_gain(sound, level, heard(cut, _HEARD_AROUND)[1])
+            pieces.append(Piece("needle", size=len(sound), text=needle.text, needle=stored.id, gain=gain))
+            statements.append(placed(needle, cut + inserted, len(sound), cut))
             done, inserted = cut, inserted + len(sound)
         fill_to(room)
-        layout.pieces.append(Piece("text", text=request.after))
-        return layout
+        return Layout(
+            tuple(pieces),
+            tuple(statements),
+            plain_endings(request, room),
+            [each.stored for each in utterances],
+        )
+
+    def _place_shared(self, request: LayoutRequest) -> Layout:
+        """One voice says every statement, over room tone from nearby."""
+        window_levels = self._levels
+        spoken = self._in_one_voice(request)
+        sizes = [sum(len(clip.sound) for clip in clips) + 2 * _MARGIN for clips in spoken]
+        room = request.length * SAMPLE_RATE - sum(sizes)
+        if room < _LEAST_HAYSTACK_SECONDS * SAMPLE_RATE:
+            raise HayrickError(
+                f"length {SECONDS.in_words(request.length)} is too small for the {len(sizes):,} statements of a "
+                f"scene, which take {SECONDS.in_words(sum(sizes) // SAMPLE_RATE)} to say and need "
+                f"{_LEAST_HAYSTACK_SECONDS}s of haystack: give a longer one, or smaller settings"
+            )
+        first = self._start(request)
+        levels = window_levels[first : first + room // FRAME]
+
+        def span(frame: int, size: int) -> tuple[int, int]:
+            return (first + frame) * FRAME % self._size, size
+
+        pieces, statements = [Piece("text", text=request.before)], []
+        done = inserted = 0
+        for statement, clips, size in zip(request.statements, spoken, sizes, strict=True):
+            cut = _pause(levels, round(statement.depth * len(levels) / 100), done)
+            if cut > done:
+                pieces.append(Piece("haystack", *span(done, (cut - done) * FRAME)))
+            level, gain = self._level_and_gain(
+                clips, levels[max(0, cut - _SURROUNDINGS) : cut + _SURROUNDINGS]
+            )
+            if (tone := _room_tone(levels, cut)) is None:
+                at = SECONDS.in_words(first * FRAME % self._size // SAMPLE_RATE)
+                raise HayrickError(f"the source is silent for a whole context from {at}: remove that silence")
+            # Where nobody pauses, the quietest stretch is speech, which must not drown the statement.
+            too_loud = max(0, mean_level(levels[tone : tone + _TONE]) - (level - _TONE_UNDER_SPEECH))
+            pieces.append(Piece("tone", *span(tone, _TONE * FRAME), gain=_gain(-too_loud)))
+            names = " ".join(clip.stored.id for clip in clips)
+            pieces.append(Piece("needle", size=size, text=statement.text, needle=names, gain=gain))
+            statements.append(placed(statement, cut * FRAME + inserted, size, cut * FRAME))
+            done, inserted = cut, inserted + size
+        pieces.append(Piece("haystack", *span(done, room - done * FRAME)))
+        stored: dict[str, StoredNeedle] = {clip.stored.id: clip.stored for clips in spoken for clip in clips}
+        return Layout(tuple(pieces), tuple(statements), plain_endings(request, room), list(stored.values()))
+
+    def _in_one_voice(self, request: LayoutRequest) -> list[list[Clip]]:
+        """The clips of each statement, all in one voice."""
+        voices = self._clips.voices(request.statements[0].text)
+        for statement in request.statements:
+            if not (voices := [voice for voice in self._clips.voices(statement.text) if voice in voices]):
+                raise self._clips.cannot_say(statement.text)
+        voice = request.rng.choice(voices, "voice")
+        return [self._clips.parts(statement.text, voice) for statement in request.statements]
+
+    def _start(self, request: LayoutRequest) -> int:
+        """A frame that has the whole length after it in the window, and at which no other context starts."""
+        usable = (_window(request.length) - request.length * SAMPLE_RATE) // FRAME
+        drawn = request.rng.below(usable, "start")
+        if (first := self.take_start(drawn, usable, lambda frame: frame * FRAME % self._size)) is not None:
+            return first
+        raise HayrickError(
+            "the source is too short for each context to start at its own place: add recordings, or ask for "
+            "fewer scenes"
+        )
+
+    def _level_and_gain(self, clips: Sequence[Clip], surroundings: Levels) -> tuple[int, int]:
+        """As loud as the speech around, short of clipping."""
+        for clip in clips:
+            if clip.stored.id not in self._clip_measures:
+                peak = int(np.abs(clip.sound.astype(np.int32)).max())
+                self._clip_measures[clip.stored.id] = frame_levels(clip.sound), peak
+        levels, peaks = zip(*(self._clip_measures[clip.stored.id] for clip in clips), strict=True)
+        own, wanted = speaking_level(np.concatenate(levels)), speaking_level(surroundings)
+        rise = (wanted if wanted >= _FAINTEST_SPEECH else _LEVEL_IN_SILENCE) - own
+        while _gain(rise) * max(peaks) > 32767 * UNIT_GAIN:
+            rise -= 1
+        return own + rise, _gain(rise)
+
+
+def _room_tone(levels: Levels, cut: int) -> int | None:
+    """The start of the quietest stretch nearby that has no digital silence, or else of one further off."""
+    reach = _SURROUNDINGS
+    while reach < 2 * len(levels):
+        low = max(0, cut - reach)
+        stretches = sliding_window_view(levels[low : cut + reach], _TONE)
+        if len(usable := np.flatnonzero(stretches.min(axis=1) > SILENT)):
+            return _least(stretches.max(axis=1)[usable], low + usable, cut)
+        reach *= 2
+    return None
+
+
+def _pause(levels: Levels, wanted: int, earliest: int) -> int:
+    """The middle of the quietest stretch within a second of `wanted`. Statements may share one."""
+    low = max(earliest, wanted - _SECOND, _HALF_PAUSE)
+    high = min(wanted + _SECOND, len(levels) - _HALF_PAUSE)
+    stretches = sliding_window_view(levels[low - _HALF_PAUSE : high + _HALF_PAUSE], 2 * _HALF_PAUSE)
+    return _least(stretches.max(axis=1), np.arange(low, high + 1), wanted)
+
+
+def _least(levels: Levels, places: NDArray[np.intp], wanted: int) -> int:
+    """The place with the lowest level; of equals, the nearest to `wanted`."""
+    quietest = places[levels == levels.min()]
+    return int(quietest[np.abs(quietest - wanted).argmin()])
+
+
+def _gain(decibels: int) -> int:
+    return max(1, round(UNIT_GAIN * float(10 ** (decibels / 20))))
+
+
+def _window(length: int) -> int:
+    return source_window(length * SAMPLE_RATE, 3600 * SAMPLE_RATE)
 
 
 def _spoken(clips: Clips, request: LayoutRequest) -> list[Utterance]:
     utterances = []
-    for number, needle in enumerate(request.needles):
+    for number, needle in enumerate(request.statements):
         if not (voices := clips.voices(needle.text)):
             raise clips.cannot_say(needle.text)
         utterances.append(clips.speak(needle.text, request.rng.choice(voices, "voice", number)))

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from hayrick.media.layout import LayoutEngine
     from hayrick.media.rendering import Renderer
     from hayrick.sources.source import Source
-    from hayrick.spec import Task
     from hayrick.store.reader import StoredSet
 
 PLAIN_PROMPT = "<context>\n{context}\n</context>\n\n{question}"
@@ -121,10 +120,10 @@ class TextMedium(Medium):
     def scale(self, options: Options, longest: int = 0) -> Scale:
         return TOKENS
 
-    def check_grid(self, grid: Mapping[str, Any], task: Task, options: Options) -> None:
+    def check_grid(self, grid: Mapping[str, Any], task: str, options: Options) -> None:
         if "secret" in grid:
             raise HayrickError("'secret' fixes the word in video and audio; for text, give `values`")
-        if task.document and (options["chat_template"] or options["reserve"]):
+        if "per_document" in grid and (options["chat_template"] or options["reserve"]):
             raise HayrickError(
                 "an NLL document has no chat template and no reply: give it a recipe of its own"
             )

@@ -33,7 +33,7 @@ class TextChecker:
     def __init__(self, stored: StoredSet) -> None:
         self._stored, self._tokenizer = stored, tokenizer_of(stored)
         self._template = ChatTemplate(self._tokenizer) if stored.manifest["recipe"]["chat_template"] else None
-        self._checked_context: tuple[str, NDArray[np.int64]] | None = None
+        self._checked_context: tuple[Context, NDArray[np.int64]] | None = None
         """The last context checked, with its tokens: a prompt that starts with them needs no second check."""
 
     def __call__(self, case: CaseRecord) -> None:
@@ -67,17 +67,17 @@ class TextChecker:
         context, last = in_scene.context, in_scene.context.statements[-1]
         shared = ids[: last.position + last.size]
         known = self._checked_context
-        if not (known and known[0] == context.id and np.array_equal(known[1], shared)):
+        if not (known and known[0] == context and np.array_equal(known[1], shared)):
             if in_scene.aliases is None:  # a user's documents may repeat a needle, and the build warns of it
                 _check_lines(context, text)
             self._check_context(context, ids)
-            self._checked_context = context.id, shared
+            self._checked_context = context, shared
         ending = sum(map(self._haystack_tokens, case.pieces[len(context.pieces) :]))
         expect("the haystack", last.haystack_before + ending, in_scene.haystack, SEAM_TOKENS)
         by_position = {statement.position: statement for statement in context.statements}
         for needle in case.needles:
-            if needle.position not in by_position or needle != in_scene.needle(
-                by_position[needle.position], "target"
+            if needle.position not in by_position or needle != by_position[needle.position].needle(
+                "target", in_scene.haystack
             ):
                 raise HayrickError(f"the target {needle.text!r} is not as its context has it")
 

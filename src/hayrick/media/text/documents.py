@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 from hayrick.errors import HayrickError
-from hayrick.media.layout import OwnDocument
 from hayrick.media.text.boundaries import REACH_TOKENS, nearest_cut
 from hayrick.media.text.index import PromptCount, TokenIndex
 from hayrick.media.text.prepare import SEPARATOR
+
+
+class OwnDocument(NamedTuple):
+    """One of the source's files or rows, counted among those that are long enough."""
+
+    number: int
+    front_matter: int
 
 
 class Documents:

@@ -1,5 +1,6 @@
-"""Text set up for one recipe: its wording, its tokenizer, and its placers."""
+"""Text set up for one recipe: its wording, its tokenizer, and its placer."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,18 +9,16 @@ from hayrick._util.strings import fill
 from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
 from hayrick.media.haystack import Prepared
-from hayrick.media.layout import LayoutRequest
 from hayrick.media.text import PLAIN_PROMPT
 from hayrick.media.text.chat_template import SPECIAL_TOKENS_FILE, TEMPLATE_FILES, ChatTemplate
 from hayrick.media.text.documents import Documents
+from hayrick.media.text.exact import ExactCutter, bare_prompt
 from hayrick.media.text.index import TextLoop, TokenIndex
-from hayrick.media.text.place import TextPlacer, bare_prompt
-from hayrick.media.text.scenes import TextScenePlacer
+from hayrick.media.text.place import TextPlacer
 from hayrick.media.text.tokenizer import find_tokenizer
-from hayrick.media.text.values import value_finder
 from hayrick.media.vocabulary import Vocabulary, word_list
-from hayrick.recipe import Recipe
-from hayrick.spec import Wording
+from hayrick.recipe import QUESTIONS, SCENE, Recipe
+from hayrick.spec import LayoutRequest, Wording
 from hayrick.store.manifest import TOKENIZER_FOLDER, TokenizerRecord
 
 WORDING = Wording(
@@ -43,6 +42,7 @@ QUESTIONS_PROMPT = (
     "<documents>\n{context}\n</documents>\n\nQuestion: {question}\n\n"
     "Answer briefly from the documents above, in the language of the question."
 )
+_SHARED_PROMPTS = {SCENE: SCENE_PROMPT, QUESTIONS: QUESTIONS_PROMPT}
 
 _LEAST_HAYSTACK_TOKENS = 8
 
@@ -51,8 +51,7 @@ class TextLayoutEngine:
     wording = WORDING
     paper_wording = PAPER_WORDING
     keyed_needle = WORDING.needle
-    scene_prompt = SCENE_PROMPT
-    questions_prompt = QUESTIONS_PROMPT
+    shared_prompts: Mapping[str, str] = _SHARED_PROMPTS
 
     def __init__(self, recipe: Recipe) -> None:
         recipe.locate(recipe.options["tokenizer"])  # refuses a path that the recipe may not name
@@ -91,30 +90,24 @@ class TextLayoutEngine:
         return Vocabulary(word_list("cities"), values=None)
 
     def smallest_length(self, request: LayoutRequest) -> int:
-        haystack = _LEAST_HAYSTACK_TOKENS * max(1, len(request.needles))
+        haystack = _LEAST_HAYSTACK_TOKENS * max(1, len(request.statements))
         return self._tokenizer.count(bare_prompt(request)) + self._overhead + haystack
 
     def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> TextPlacer:
         loop = TextLoop(Path(haystack.places[0].file), haystack.size)
         index = TokenIndex(loop, haystack.content_sha256, self._tokenizer, cache, workers)
-        holds = value_finder(loop, haystack.content_sha256, cache)
-        documents = Documents(index, haystack.document_ends)
-        return TextPlacer(index, self._tokenizer, holds, self._overhead, documents)
-
-    def scene_placer(self, haystack: Prepared, cache: Path, workers: Workers) -> TextScenePlacer:
-        return TextScenePlacer(self.placer(haystack, cache, workers), haystack.content_sha256, cache)
+        cutter = ExactCutter(index, self._tokenizer, self._overhead, Documents(index, haystack.document_ends))
+        return TextPlacer(cutter, haystack.content_sha256, cache)
 
 
 def _template_tokens(template: ChatTemplate, recipe: Recipe) -> int:
     """A prompt's first and last characters may merge with the template's, so each wording is tried."""
-    usual, question = (
-        (SCENE_PROMPT, "Give only the answer.")
-        if recipe.has_scenes
-        else (PAPER_WORDING.prompt, "What is it?")
-    )
+    question = "Give only the answer." if recipe.has_scenes else "What is it?"
     questions = [row.question for grid in recipe.grids for row in grid.rows] or [question]
-    usual = QUESTIONS_PROMPT if recipe.has_questions else usual
-    prompts = {grid.wording.get("prompt", usual) for grid in recipe.grids}
+    prompts = {
+        grid.wording.get("prompt", _SHARED_PROMPTS.get(grid.task, PAPER_WORDING.prompt))
+        for grid in recipe.grids
+    }
     counts = {
         template.added_tokens(fill(prompt, context="Some text.", question=asked))
         for prompt in prompts

@@ -1,208 +1,196 @@
-"""Laying out a text case so that it counts to exactly its length."""
+"""Laying a context into text, with an ending of the exact length for each question.
 
-from bisect import bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import accumulate, product
+A shared context may hold thousands of statements, so each costs only a few short tokenisings. Sentence ends are
+found once for the source, and a statement is its own anchor in the sense of `index.py`.
+"""
 
-import regex
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
 
-from hayrick._util.hashing import hash_data
-from hayrick.case import Needle, Piece, StoredNeedle, measured_depth
+import numpy as np
+from numpy.typing import NDArray
+
+from hayrick._util.cache import cached
+from hayrick.case import Piece, PlacedStatement
 from hayrick.errors import HayrickError
-from hayrick.media.layout import Layout, LayoutRequest, OwnDocument, placed
-from hayrick.media.text.boundaries import CHARACTER, CODE_POINT, cuts, nearest_cut, needle_cut
-from hayrick.media.text.documents import Documents
+from hayrick.media.layout import Ending, Layout, Placer
+from hayrick.media.text.boundaries import CHARACTER, REACH_TOKENS, SENTENCE, WORD, cuts, nearest_cut
+from hayrick.media.text.exact import FILLERS, LINE, WORDLESS_FILLERS, ExactCutter
 from hayrick.media.text.index import PromptCount, TokenIndex
-from hayrick.media.text.tokenizer import Tokenizer
-from hayrick.spec import NeedleSpec
+from hayrick.media.text.values import value_finder
+from hayrick.spec import Cutting, Holds, LayoutRequest
 
-LINE = "\n"
-# Where one character is several tokens, no cut may hit the length. One of these makes up the rest.
-FILLERS = (" .", " the", " a", "\n.")
-WORDLESS_FILLERS = (" .", ".", " -", " ,", "\n.")
-"""For prompts in any language."""
-_CUTS_TRIED = 12
+_BLOCK_BYTES = 1 << 20
+_BLOCK_OVERLAP_BYTES = 256
+_LONGEST_GAP_BYTES = 1000
+_LINE_END = f"word.{LINE}"
+"""Stands for whatever is before a statement, which always starts a line."""
+_TOKENS_PER_CUT = 2
+"""A cut adds a line break, and parts a word from the space before it."""
+_MOST_SHIFT = 0.03
+_SPARE_TOKENS = (24, 64, 256, 1024)
+"""Left after the last cut, since the tokens up to a cut are only estimated. Each is tried in turn."""
 
 
-@dataclass(frozen=True)
-class TextPlacer:
-    index: TokenIndex
-    tokenizer: Tokenizer
-    holds: Callable[[str], bool]
-    overhead: int
-    """Tokens of a case's length that are not in its prompt."""
-    documents: Documents
+class TextPlacer(Placer):
+    def __init__(self, cutter: ExactCutter, content_sha256: str, cache: Path) -> None:
+        super().__init__(cutter.source_length)
+        self._cutter, self._index, self._count = cutter, cutter.index, cutter.tokenizer.count
+        self._content_sha256, self._cache = content_sha256, cache
+        self._line_tokens = self._count(f"one{LINE}two") - self._count("one two")
 
-    @property
-    def source_length(self) -> int:
-        return self.index.source_tokens
+    def place(self, request: LayoutRequest) -> Layout:
+        if request.cutting is Cutting.DOCUMENT:
+            return self._cutter.document(request)
+        return self._place_shared(request) if request.cutting.is_shared else self._cutter.lone_case(request)
 
-    def place(self, request: LayoutRequest, start: int) -> Layout:
-        if request.document is not None:
-            return self._own_document(request.document, request.length)
-        if request.skip is not None:
-            return self._document(request, request.skip)
-        if start:
-            start = self.index.loop.character_start(start)
-            near = self.index.tokens_at(start)
-            start = nearest_cut(self.index, near, floor=0, ceiling=near + 64)
-        target = request.length - self.overhead
-        room = target - self.index.count(bare_prompt(request))
-        if len(request.needles) > 1:  # their seams add up: a first layout tells by how much
-            pieces, done, ending = self._up_to_last_cut(request, start, room, slack=2)
-            used = self.index.tokens_at(done) - self.index.tokens_at(start)
-            room = max(1, used + target - self._counts(pieces + ending)[-1].tokens)
-        # Seams cost a token or two each, so a needle near the end may leave too little room after it.
-        slacks = (2, 4, 8, 16, 32, 64, 4 * len(request.needles) + 64)
-        # The last resort ends inside a character that has more tokens than filler may make up.
-        for boundary, slack in product((CHARACTER, CODE_POINT), slacks):
-            pieces, done, ending = self._up_to_last_cut(request, start, room, slack)
-            closing = "".join(piece.text or "" for piece in ending)
-            if (
-                last := self._last_span(self._counts(pieces)[-1], done, closing, target, boundary)
-            ) is not None:
-                return self._layout(request, pieces + last + ending, target)
+    def holds(self, value: str) -> bool:
+        return self._finder(value)
+
+    def search(self, find: Callable[[str], Sequence[str]]) -> str | None:
+        loop = self._index.loop
+        for start in range(0, loop.size, _BLOCK_BYTES):
+            block = loop.read(start, min(start + _BLOCK_BYTES + _BLOCK_OVERLAP_BYTES, loop.size))
+            if found := find(block.decode(errors="ignore")):
+                return found[0]
+        return None
+
+    @cached_property
+    def _finder(self) -> Holds:
+        return value_finder(self._index.loop, self._content_sha256, self._cache)
+
+    @cached_property
+    def _cuts(self) -> NDArray[np.int64]:
+        return _cut_offsets(self._index, self._content_sha256, self._cache)
+
+    @cached_property
+    def _cut_tokens(self) -> NDArray[Any]:
+        return self._index.estimate_tokens(self._cuts)
+
+    @cached_property
+    def _size_offset(self) -> int:
+        """Constant for a tokenizer: 1 where a line break joins the word after it, and otherwise 0."""
+        sample = "The first word."
+        size = self._cutter.extent(PromptCount(self._index, 0, _LINE_END), sample, LINE)[1]
+        return self._count(_LINE_END + sample) - size
+
+    def _place_shared(self, request: LayoutRequest) -> Layout:
+        target = request.length - self._cutter.overhead
+        texts = [statement.text for statement in request.statements]
+        counts = [self._count(_LINE_END + text) for text in texts]
+        own_tokens = sum(counts) + len(counts) * (self._line_tokens - self._size_offset)
+        room = target - own_tokens - self._count(request.before) - max(map(self._count, request.afters))
+        first = self._start(request)
+        for spare in _SPARE_TOKENS:
+            if room <= spare:
+                break
+            if layout := self._lay_out(
+                request, first, self._choose_cuts(request, first, room - spare), texts, counts
+            ):
+                return layout
         raise HayrickError(
-            f"no cut of the source counts to exactly {request.length:,} tokens: try one longer"
+            f"length {request.length:,} is too small for the {len(counts):,} statements of a scene, which with "
+            f"the prompt take {request.length - room:,} tokens: give a longer one, or smaller settings"
         )
 
-    def _document(self, request: LayoutRequest, skip: int) -> Layout:
-        too_short = HayrickError(
-            f"the source has {self.source_length:,} tokens, and NLL documents that never repeat need "
-            f"{skip + request.length:,} (length × trials): use more text, a shorter length or fewer trials"
-        )
-        if skip + request.length > self.source_length:
-            raise too_short
-        first = self.index.tokens_at(0) + skip
-        start = nearest_cut(self.index, first, floor=0, ceiling=first) if skip else 0
-        pieces = self.ending(PromptCount(self.index), start, "", request.length)
-        if not pieces or pieces[0].kind != "haystack" or sum(pieces[0].span) > self.index.loop.size:
-            raise too_short
-        return Layout(pieces, [], [])
+    def _start(self, request: LayoutRequest) -> int:
+        """The number of a cut that has the whole length after it, and at which no other context starts."""
+        last_start = self._cut_tokens[-1] - request.length
+        usable = int(self._cut_tokens.searchsorted(last_start, "right"))
+        drawn = int(request.rng.fractions(1, "start")[0] * usable)
+        if usable and request.cutting is Cutting.SHARED_AT_DEPTHS:
+            return drawn
+        if (first := self.take_start(drawn, usable)) is None:
+            raise HayrickError(
+                f"the source has {self.source_length:,} tokens, too few for contexts of {request.length:,} that "
+                "each start at their own place and never loop: use more text, shorter lengths or fewer scenes"
+            )
+        return first
 
-    def _own_document(self, document: OwnDocument, length: int) -> Layout:
-        body = self.documents.body(document, length)
-        pieces = self.ending(PromptCount(self.index), body.start, "", length)
-        if not pieces or pieces[0].kind != "haystack" or sum(pieces[0].span) > body.stop:
-            raise HayrickError(f"no cut of a document counts to exactly {length:,} tokens: try one shorter")
-        return Layout(pieces, [], [])
+    def _choose_cuts(self, request: LayoutRequest, first: int, room: int) -> list[int]:
+        """For each statement, the offset of the cut that is nearest to its depth."""
+        if request.cutting is Cutting.SHARED_AT_DEPTHS:
+            return self._close_cuts(request, int(self._cuts[first]), room)
+        shares = np.array([statement.depth / 100 for statement in request.statements])
+        origin = self._cut_tokens[first]
+        tokens = self._cut_tokens[first : self._cut_tokens.searchsorted(origin + room, "right")] - origin
 
-    def _up_to_last_cut(
-        self, request: LayoutRequest, start: int, room: int, slack: int
-    ) -> tuple[list[Piece], int, list[Piece]]:
-        """The pieces before the last span of haystack, the offset where that starts, and the pieces after it."""
-        origin = self.index.tokens_at(start)
-        pieces = [Piece("text", text=request.before)]
-        ending: list[Piece] = []
-        done = start
-        for needle in request.needles:
-            if needle.depth == 100:
-                ending += [Piece("text", text=LINE), _needle_piece(needle)]
-                continue
-            if needle.depth:
-                wanted = origin + round(needle.depth * room / 100)
-                cut = needle_cut(self.index, wanted, floor=done, ceiling=origin + room - slack)
-                if cut > done:
-                    pieces += [Piece("haystack", done, cut - done), Piece("text", text=LINE)]
-                    done = cut
-            pieces += [_needle_piece(needle), Piece("text", text=LINE)]
-        return pieces, done, [*ending, Piece("text", text=request.after)]
+        def nearest(haystack: int) -> NDArray[np.intp]:
+            reachable = tokens[tokens <= max(0, haystack)]
+            return np.asarray(np.searchsorted((reachable[:-1] + reachable[1:]) / 2, shares * haystack))
 
-    def ending(
-        self, count: PromptCount, start: int, closing: str, target: int, fillers: tuple[str, ...] = FILLERS
-    ) -> list[Piece] | None:
-        """The haystack from `start`, and any filler, that bring the prompt to `target` tokens with `closing`."""
-        for boundary in (CHARACTER, CODE_POINT):
-            if (pieces := self._last_span(count, start, closing, target, boundary, fillers)) is not None:
-                return pieces
-        return None
+        seams = _TOKENS_PER_CUT * len(np.unique(nearest(room)))
+        return list(self._cuts[first + nearest(room - seams)].tolist())
 
-    def _last_span(
-        self,
-        count: PromptCount,
-        start: int,
-        ending: str,
-        target: int,
-        boundary: "regex.Pattern[str]",
-        fillers: tuple[str, ...] = FILLERS,
-    ) -> list[Piece] | None:
-        def total(end: int, filler: str = "") -> int:
-            return count.plus_span(start, end).plus_text(filler + ending).tokens
+    def _close_cuts(self, request: LayoutRequest, start: int, room: int) -> list[int]:
+        """Inside a sentence, where its end would move the depth by more than a few points."""
+        depths = [statement.depth for statement in request.statements]
+        room = max(0, room - _TOKENS_PER_CUT * len(set(depths)))
+        origin, reach = self._index.tokens_at(start), min(REACH_TOKENS, int(_MOST_SHIFT * room))
+        offsets = [start]
+        for depth in depths:
+            wanted = origin + round(depth * room / 100)
+            offsets.append(
+                nearest_cut(self._index, wanted, offsets[-1], origin + room, reach) if depth else start
+            )
+        return offsets[1:]
 
-        goal = self.index.tokens_at(start) + target - total(start)
-        low, high = self.index.around(goal - 16, goal + 16)
-        ends = cuts(self.index, boundary, max(low, start + 1), high)
-        fitting = bisect_right(ends, target, key=total)
-        tried = ends[max(0, fitting - _CUTS_TRIED) : fitting][::-1]
-        for end in tried[:1] + ends[fitting : fitting + 3] + tried[1:]:
-            if total(end) == target:
-                return [Piece("haystack", start, end - start)]
-        for end in [*tried, start]:
-            span = [Piece("haystack", start, end - start)] if end > start else []
-            for filler in fillers:
-                missing = min(target - total(end), 64)
-                for repeats in range(1, missing + 3):
-                    if total(end, filler * repeats) == target:
-                        return [*span, Piece("text", text=filler * repeats)]
-        return None
-
-    def _counts(self, pieces: list[Piece]) -> list[PromptCount]:
-        """The prompt so far, before each piece and after the last."""
-        return list(accumulate(pieces, PromptCount.plus, initial=PromptCount(self.index)))
-
-    def _layout(self, request: LayoutRequest, pieces: list[Piece], target: int) -> Layout:
-        counts = self._counts(pieces)
-        assert counts[-1].tokens == target
-        numbers = [number for number, piece in enumerate(pieces) if piece.kind == "needle"]
-        # A span's tokens are what it adds to the prompt; the line breaks round a needle count on neither side.
-        spans = [
-            max(1, counts[number + 1].tokens - counts[number].tokens) if piece.kind == "haystack" else 0
-            for number, piece in enumerate(pieces)
-        ]
-        needles: list[Needle] = []
-        for needle, number in zip(request.needles, numbers, strict=True):
-            position, size = self.extent(counts[number], needle.text, pieces[number + 1].text or "")
-            depth = measured_depth(sum(spans[:number]), sum(spans[number:]))
-            needles.append(placed(needle, position, size, depth))
-        wrapped = [
-            Piece("haystack", piece.span[0] % self.index.loop.size, piece.size) if piece.size else piece
-            for piece in pieces
-        ]
-        stored = [StoredNeedle(_needle_id(needle), needle.text) for needle in request.needles]
-        return Layout(wrapped, needles, stored)
-
-    def extent(self, count: PromptCount, needle: str, following: str) -> tuple[int, int]:
-        """The first token that overlaps the needle, and how many do.
-
-        Not every tokenizer gives offsets. But a token that survives a change to the needle's first or last
-        character cannot overlap it.
-        """
-        left, ids_of = count.open_text, self.tokenizer.ids
-        ids = ids_of(left + needle + following)
-        before = max(_shared_start(ids, ids_of(left + other)) for other in ("", *"Qa7") if other != needle[0])
-        after = max(
-            _shared_start(ids[::-1], ids_of(other + following)[::-1])
-            for other in "Qa7"
-            if other != needle[-1]
-        )
-        return count.settled + before, len(ids) - before - after
+    def _lay_out(
+        self, request: LayoutRequest, first: int, offsets: list[int], texts: list[str], counts: list[int]
+    ) -> Layout | None:
+        """None if a question has no room after the last statement."""
+        before = request.before
+        if offsets[0] == self._cuts[first] and not before.endswith(LINE):  # a statement starts a line
+            before += LINE
+        pieces, placed = [Piece("text", text=before)], []
+        count = PromptCount(self._index, 0, before)
+        done, end, haystack = int(self._cuts[first]), count.tokens - self._line_tokens, 0
+        for statement, text, offset, own_count in zip(
+            request.statements, texts, offsets, counts, strict=True
+        ):
+            line, size, earlier_end = text, own_count - self._size_offset, end
+            if offset > done:
+                line = LINE + line
+                count = count.plus_span(done, offset)
+            end = count.settled + self._count(count.open_text + line)
+            if offset > done:
+                pieces.append(Piece("haystack", done, offset - done))
+                haystack += max(1, end - size - earlier_end - 2 * self._line_tokens)
+                done = offset
+            pieces.append(Piece("needle", text=line + LINE))
+            placed.append(PlacedStatement(text, statement.key, statement.value, end - size, size, haystack))
+            count = PromptCount(self._index, end - own_count, _LINE_END + text + LINE)
+        endings, fillers = [], WORDLESS_FILLERS if request.cutting is Cutting.SHARED_AT_DEPTHS else FILLERS
+        for after in request.afters:
+            last = self._cutter.ending(count, done, after, request.length - self._cutter.overhead, fillers)
+            if last is None:
+                return None
+            spans = [piece for piece in last if piece.kind == "haystack"]
+            added = sum(count.plus(span).tokens - count.tokens for span in spans)
+            endings.append(Ending((*last, Piece("text", text=after)), haystack + added))
+        return Layout(tuple(pieces), tuple(placed), endings)
 
 
-def bare_prompt(request: LayoutRequest) -> str:
-    """The prompt with its needles and no haystack."""
-    lines = (needle.text + LINE * (1 if needle.depth in (0, 100) else 2) for needle in request.needles)
-    return request.before + "".join(lines) + request.after
+def _cut_offsets(index: TokenIndex, content_sha256: str, cache: Path) -> NDArray[np.int64]:
+    """Where statements may go and contexts start: at the source's start, and after each sentence."""
+
+    def make(folder: Path) -> dict[str, Any]:
+        size, offsets = index.loop.size, [0]
+        for low in range(1, size, _BLOCK_BYTES):
+            offsets += cuts(index, SENTENCE, low, min(low + _BLOCK_BYTES, size) - 1)
+        between = [offset for low, high in pairwise([*offsets, size]) for offset in _within(index, low, high)]
+        np.save(folder / "cuts.npy", np.unique(np.array(offsets + between, np.int64)))
+        return {}
+
+    found: NDArray[np.int64] = np.load(cached(cache, "cuts", content_sha256, make).folder / "cuts.npy")
+    return found
 
 
-def _shared_start(ids: list[int], others: list[int]) -> int:
-    shortest = min(len(ids), len(others))
-    return next((at for at in range(shortest) if ids[at] != others[at]), shortest)
-
-
-def _needle_id(needle: NeedleSpec) -> str:
-    return hash_data(needle.text)[:16]
-
-
-def _needle_piece(needle: NeedleSpec) -> Piece:
-    return Piece("needle", text=needle.text, needle=_needle_id(needle))
+def _within(index: TokenIndex, low: int, high: int) -> Iterator[int]:
+    """Cuts between words, or else characters, in a stretch that is too long to go without."""
+    step = _LONGEST_GAP_BYTES // 2
+    for offset in range(low + step, high - step, step):
+        yield from (cuts(index, WORD, offset, offset + 64) or cuts(index, CHARACTER, offset, offset + 64))[:1]

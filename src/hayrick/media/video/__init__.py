@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hayrick.errors import HayrickError
-from hayrick.media.lengths import ROUND_SECONDS, Scale, duration
+from hayrick.media.lengths import ROUND_SECONDS, Scale, duration, source_window
 from hayrick.media.protocol import Medium, Storage
-from hayrick.recipe import SCENE, Options, Recipe, RecipeKey, read_flag, read_list, read_text
+from hayrick.recipe import Options, Recipe, RecipeKey, read_flag, read_list, read_text
 from hayrick.sources.listing import FILM_SUFFIXES, SourceKind
 from hayrick.store.manifest import Manifest
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from hayrick.media.layout import LayoutEngine
     from hayrick.media.rendering import Renderer
     from hayrick.sources.source import Source
-    from hayrick.spec import Task
     from hayrick.store.reader import StoredSet
 
 MAX_FRAMES = 1_000_000
@@ -55,6 +54,11 @@ class TimedFrameScale(Scale):
 
     def round_lengths(self) -> list[int]:
         return sorted({max(1, round(seconds * self.units_per_second)) for seconds in ROUND_SECONDS})
+
+
+def frame_window(length: int, options: Options) -> int:
+    """A shared context of this length lies within so many of the source's first frames."""
+    return source_window(length, math.ceil(3600 * Fraction(options["fps"])))
 
 
 def _read_fps(value: object, key: str) -> Fraction:
@@ -110,11 +114,6 @@ class VideoMedium(Medium):
         fps = Fraction(options["fps"])
         scale = TimedFrameScale if longest / fps >= _LONG_FILM_SECONDS else Scale
         return scale(self.name, "frames", MAX_FRAMES, _EXAMPLES, fps)
-
-    def check_grid(self, grid: Mapping[str, Any], task: Task, options: Options) -> None:
-        super().check_grid(grid, task, options)
-        if options["loop"] is not None and task.name != SCENE:
-            raise HayrickError(f"'loop' is only for scenes, as task {task.name!r} always may: remove it")
 
     def prepare(self, recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
         from hayrick.media.video.prepare import prepare

@@ -10,9 +10,9 @@ from PIL import Image
 from hayrick.case import CaseRecord, Piece, PlacedStatement
 from hayrick.errors import HayrickError
 from hayrick.media.layout import expect, expect_depths
+from hayrick.media.video import frame_window
 from hayrick.media.video.caption import caption
 from hayrick.media.video.render import frames
-from hayrick.media.video.scenes import frame_window
 from hayrick.store.reader import StoredSet
 
 _JPEG_NOISE = 6
@@ -59,7 +59,7 @@ class _SceneChecker:
             self._check_frames(case, pieces, statements)
             self._checked = (pieces, statements, case.length)
         expect("the haystack", case.length - len(statements), case.in_scene.haystack)
-        targets = {case.in_scene.needle(statement, "target") for statement in statements}
+        targets = {statement.needle("target", case.in_scene.haystack) for statement in statements}
         for needle in case.needles:
             if needle not in targets:
                 raise HayrickError(f"the target {needle.text!r} is not as its context has it")
