@@ -1,4 +1,8 @@
-"""Reading a recipe's TOML, and saying what is wrong with it."""
+"""Reading a recipe's TOML, and saying what is wrong with it.
+
+pydantic would add 0.2 CPU-s to every command that reads a recipe, where a small text build takes about 1, and its
+messages ("Extra inputs are not permitted") would each need rewriting to say what to do.
+"""
 
 import re
 import tomllib

@@ -3,21 +3,22 @@
 import json
 import shutil
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from hayrick._util.files import scratch_folder
+from hayrick._util.files import scratch_folder, write_chunks
+from hayrick._util.spool import RecentSpools
 from hayrick.case import CaseRecord
 from hayrick.export.destination import move_into_place, require_room
 from hayrick.export.exporter import Exported, ExportFormat, ExportJob, case_json
-from hayrick.export.shared_content import KeptFile, content_key, link_or_copy, sharing_content
+from hayrick.export.shared_content import content_key, link_or_copy, sharing_content
 from hayrick.media.rendering import Renderer
 
 _WASTED_BYTES_PER_FILE = 2048  # half a block of the disk
-_kept_files: deque[KeptFile] = deque(maxlen=2)
+_BLOCK_BYTES = 1 << 20
+_recent_files = RecentSpools()
 
 ContentWriter = Callable[[CaseRecord, Path], None]
 
@@ -33,13 +34,17 @@ def temporary_file(renderer: Renderer, case: CaseRecord) -> Iterator[Path]:
 
 
 def _write_or_copy(renderer: Renderer, case: CaseRecord, path: Path) -> None:
-    key = content_key(renderer, case)
-    if key and (kept := next((file for file in list(_kept_files) if file.has(key)), None)):
-        kept.copy_to(path)
+    def render() -> Iterator[bytes]:
+        renderer.write_file(case, path)
+        with path.open("rb") as file:
+            yield from iter(partial(file.read, _BLOCK_BYTES), b"")
+
+    if not (key := content_key(renderer, case)):
+        renderer.write_file(case, path)
         return
-    renderer.write_file(case, path)
-    if key:
-        _kept_files.append(KeptFile(key, path))
+    kept = _recent_files.get(key, render)
+    if not path.exists():  # an earlier case rendered it
+        write_chunks(path, kept)
 
 
 def _export_files(job: ExportJob) -> Exported:

@@ -3,15 +3,12 @@
 import json
 import os
 import shutil
-import tempfile
-import threading
-import weakref
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from hayrick._util.files import atomic, write_chunks
+from hayrick._util.files import atomic
 from hayrick._util.hashing import hash_data
 from hayrick.case import CaseRecord
 from hayrick.media import medium_of
@@ -80,23 +77,3 @@ def link_or_copy(original: str, duplicate: str) -> None:
         os.link(original, duplicate)
     except OSError:  # some disks have no hard links
         shutil.copyfile(original, duplicate)
-
-
-class KeptFile:
-    """A copy of a finished file. It has no name, so it goes with the process, however that ends."""
-
-    def __init__(self, key: str, original: Path) -> None:
-        self._key, self._lock = (os.getpid(), key), threading.Lock()
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        with original.open("rb") as file:
-            shutil.copyfileobj(file, self._file, _BLOCK_BYTES)
-        self._file.flush()
-
-    def has(self, key: str) -> bool:
-        return self._key == (os.getpid(), key)  # a forked process would share the file's position
-
-    def copy_to(self, path: Path) -> None:
-        with self._lock:
-            self._file.seek(0)
-            write_chunks(path, iter(lambda: self._file.read(_BLOCK_BYTES), b""))

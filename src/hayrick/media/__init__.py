@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 MEDIA = Registry[Medium](
     {
-        "text": "hayrick.media.text:MEDIUM",
-        "video": "hayrick.media.video:MEDIUM",
-        "audio": "hayrick.media.audio:MEDIUM",
+        "text": "hayrick.media.text.medium:MEDIUM",
+        "video": "hayrick.media.video.medium:MEDIUM",
+        "audio": "hayrick.media.audio.medium:MEDIUM",
     }
 )
 

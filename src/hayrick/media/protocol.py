@@ -1,6 +1,6 @@
 """What the rest of Hayrick may ask of a medium.
 
-A medium's own module imports nothing heavy, since every command loads it. Its methods import the modules that
+A medium's `medium.py` imports nothing heavy, since every command loads it. Its methods import the modules that
 prepare, place, render and check when they are called.
 """
 

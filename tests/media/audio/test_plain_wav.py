@@ -5,8 +5,8 @@ import pytest
 import soundfile
 from helpers import ffmpeg
 
+from hayrick.media.audio import decode
 from hayrick.media.audio.decode import decode_clips, stream_recording
-from hayrick.media.audio.plain_wav import plain_wav
 
 # Every tie between two 16-bit values, some noise, and values past full scale.
 SOUND = np.concatenate(
@@ -19,13 +19,14 @@ def by_ffmpeg(path):
 
 
 @pytest.mark.parametrize("subtype, codec", [("PCM_16", "pcm_s16le"), ("FLOAT", "pcm_f32le")])
-def test_plain_files_give_the_samples_that_ffmpeg_gives(tmp_path, subtype, codec):
+def test_plain_files_give_the_samples_that_ffmpeg_gives(tmp_path, monkeypatch, subtype, codec):
     paths = [tmp_path / "soundfile.wav", tmp_path / "ffmpeg.wav"]
     soundfile.write(paths[0], SOUND, 16_000, subtype)
     ffmpeg("-i", paths[0], "-c:a", codec, paths[1])
     expected = list(map(by_ffmpeg, paths))
-    assert [plain_wav(path).whole() for path in paths] == expected
     assert [b"".join(stream_recording(path)) for path in paths] == expected
+    monkeypatch.delattr(decode, "Ffmpeg")
+    assert list(decode_clips(paths)) == expected
 
 
 def test_other_files_go_to_ffmpeg_and_keep_their_place(tmp_path):

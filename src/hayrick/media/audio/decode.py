@@ -1,5 +1,6 @@
 """Decoding recordings to 16 kHz mono, the same on any machine."""
 
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import ffmpeg
+import numpy as np
+import soundfile
 
 from hayrick.errors import HayrickError
 from hayrick.media.audio import SAMPLE_RATE
 from hayrick.media.audio.joins import find_parts
 from hayrick.media.audio.notes import Note
-from hayrick.media.audio.plain_wav import plain_wav
 from hayrick.media.audio.silence import Measured, Meter, silence_notes
 from hayrick.media.ffmpeg import Ffmpeg, FfmpegError, Track, damaged, default_tracks, media_input, probe_track
 from hayrick.media.truncation import (
@@ -27,6 +29,8 @@ from hayrick.media.truncation import (
 _PLAIN_ARITHMETIC = ("-cpuflags", "0", "-filter_threads", "1")
 _COPY_BYTES = 1 << 20
 _ROUNDING_SECONDS = 0.01
+_PLAIN_SAMPLE_BYTES = {"PCM_16": 2, "FLOAT": 4}
+_WAV_HEADER_BYTES = 4096
 
 
 class NoSamplesError(HayrickError):
@@ -45,7 +49,8 @@ def stream_recording(path: Path, notes: list[Note] | None = None) -> Iterator[by
         with _named_as_part(part, path):
             refuse_if_cut_short(part)
         stated_seconds += stated_flac_seconds(part)
-    # Reading in parts gives other samples at each join, so a file that ffmpeg can read whole stays so.
+    # Reading in parts gives other samples (76 ms fewer for two joined MP3s), and so another digest and other ids.
+    # That is worth a trial decoding, which only a joined file needs.
     if not parts.misread_together and _can_be_read_whole(path, stated_seconds):
         yield from _stream_whole(path, notes)
         return
@@ -64,11 +69,11 @@ def decode_clips(
     notes = [] if notes is None else notes
     for path in paths:
         refuse_if_cut_short(path)
-    plain = {path: wav for path in paths if (wav := plain_wav(path))}
-    others = [path for path in paths if path not in plain and len(find_parts(path).starts) == 1]
-    ready = _decode_together(others, notes)
+    single = [path for path in paths if len(find_parts(path).starts) == 1]
+    plain = {path: subtype for path in single if (subtype := _plain_wav_subtype(path))}
+    ready = _decode_together([path for path in single if path not in plain], notes)
     for path in paths:
-        if path in plain and (sound := plain[path].whole()):
+        if path in plain and (sound := _read_plain_wav(path, plain[path])):
             notes += silence_notes([Measured(path, Track(), Meter(sound))])
             yield sound
             continue
@@ -83,8 +88,11 @@ def decode_clips(
 
 def _stream_whole(path: Path, notes: list[Note]) -> Iterator[bytes]:
     refuse_if_cut_short(path)
-    if (wav := plain_wav(path)) and not wav.is_float:
-        track, blocks = Track(), wav.blocks()
+    if _plain_wav_subtype(path) == "PCM_16":
+        track = Track()
+        blocks: Iterator[bytes] = map(
+            bytes, soundfile.blocks(os.fsencode(path), _COPY_BYTES // 2, dtype="int16")
+        )
     else:
         track = probe_track(path, "Audio")
         blocks = _ffmpeg_blocks(path, track)
@@ -98,6 +106,31 @@ def _stream_whole(path: Path, notes: list[Note]) -> Iterator[bytes]:
     if track.number:
         notes.append(Note(path, "later track"))
     notes += silence_notes([Measured(path, track, meter)])
+
+
+def _plain_wav_subtype(path: Path) -> str | None:
+    """For a WAV that is 16 kHz mono already, and so needs no process. ffmpeg reads or refuses any unusual one."""
+    with path.open("rb") as file:
+        if file.read(4) != b"RIFF" or is_open_ended_wav(path):
+            return None
+    try:
+        with soundfile.SoundFile(os.fsencode(path)) as wav:
+            if (wav.samplerate, wav.channels) != (SAMPLE_RATE, 1) or wav.subtype not in _PLAIN_SAMPLE_BYTES:
+                return None
+            spare_bytes = path.stat().st_size - wav.frames * _PLAIN_SAMPLE_BYTES[wav.subtype]
+            return str(wav.subtype) if wav.frames and spare_bytes < _WAV_HEADER_BYTES else None
+    except soundfile.SoundFileError:
+        return None
+
+
+def _read_plain_wav(path: Path, subtype: str) -> bytes | None:
+    """The samples that ffmpeg gives. None for floats so wild that only it can say what it makes of them."""
+    sound = soundfile.read(os.fsencode(path), dtype="int16" if subtype == "PCM_16" else "float32")[0]
+    if subtype == "FLOAT":
+        if not -1000 < sound.min() <= sound.max() < 1000:
+            return None
+        sound = np.rint(sound * 32768).clip(-32768, 32767)
+    return bytes(sound.astype("<i2").tobytes())
 
 
 def _ffmpeg_blocks(path: Path, track: Track) -> Iterator[bytes]:

@@ -12,10 +12,10 @@ import pyarrow as pa
 import soundfile
 from numpy.typing import NDArray
 
+from hayrick._util.spool import RecentSpools
 from hayrick.case import CaseRecord, Haystack, Needle, Piece, slices
 from hayrick.errors import HayrickError
 from hayrick.media.audio import SAMPLE_RATE, UNIT_GAIN
-from hayrick.media.audio.spool import RecentSpools
 from hayrick.media.rendering import Part, Renderer, RequestLimits
 from hayrick.store.reader import StoredSet
 

@@ -30,7 +30,7 @@ from hayrick.media.haystack import Chunk, Prepared, entry_size, write_rows
 from hayrick.media.needed import needed_length, take_enough
 from hayrick.media.parquet import in_row_groups, write_row_files
 from hayrick.media.truncation import refuse_if_cut_short
-from hayrick.media.video import MAX_FRAMES, MEDIUM
+from hayrick.media.video import FILMS, MAX_FRAMES
 from hayrick.media.video.render import JPEG_QUALITY, encode_frame
 from hayrick.media.video.unused_frames import LIST_PACKETS, LOG_DECODED, UnusedFrames, find_unused_frames
 from hayrick.recipe import Recipe
@@ -131,7 +131,7 @@ def _record(credit: FilmCredit, file: HashedFile, start: int) -> FilmRecord:
 
 
 def _films(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Iterator[_Film]:
-    for item in in_row_groups(source.items(recipe, MEDIUM.source_kind, cache, workers)):
+    for item in in_row_groups(source.items(recipe, FILMS, cache, workers)):
         if isinstance(item, MediaFile):
             yield _Film(item.file, item.credit)
         else:

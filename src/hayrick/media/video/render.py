@@ -19,7 +19,8 @@ from hayrick.store.reader import StoredSet
 
 JPEG_QUALITY = 85
 _TIMESTAMP_BYTES = 12
-_KEPT_BYTES_PER_CONTEXT = 32_000_000
+_KEPT_FRAMES = 1024
+"""For a context's other cases. A run has several contexts under way, with about 100 captions in each."""
 
 
 def encode_frame(picture: Image.Image) -> bytes:
@@ -30,13 +31,12 @@ def encode_frame(picture: Image.Image) -> bytes:
 
 def frames(stored: StoredSet, case: CaseRecord) -> Iterator[bytes]:
     """The case's JPEG frames. Only a needle's frame is decoded and encoded again."""
-    captioned = _captioned_frames(stored, case.context_id) if case.in_scene else None
     for piece in case.pieces:
         if piece.kind == "haystack":
             for row, _, _ in slices(stored, *piece.span):
                 yield row.data
         elif piece.kind == "needle":
-            yield captioned.frame(piece) if captioned else needle_frame(stored, piece)
+            yield _captioned_frame(stored, piece) if case.in_scene else needle_frame(stored, piece)
 
 
 def needle_frame(stored: StoredSet, piece: Piece) -> bytes:
@@ -49,27 +49,9 @@ def _overlaid(stored: StoredSet, piece: Piece, overlay: Image.Image) -> bytes:
     return encode_frame(picture)
 
 
-class _CaptionedFrames:
-    """One context's, kept for its other cases."""
-
-    def __init__(self, stored: StoredSet) -> None:
-        self._stored = stored
-        self._kept: dict[Piece, bytes] = {}
-        self._kept_bytes = 0
-
-    def frame(self, piece: Piece) -> bytes:
-        if piece in self._kept:
-            return self._kept[piece]
-        jpeg = _overlaid(self._stored, piece, caption(self._stored, piece.needle or "", piece.text or ""))
-        if self._kept_bytes < _KEPT_BYTES_PER_CONTEXT:
-            self._kept[piece] = jpeg
-            self._kept_bytes += len(jpeg)
-        return jpeg
-
-
-@lru_cache(maxsize=8)  # a run has several contexts under way
-def _captioned_frames(stored: StoredSet, context_id: str) -> _CaptionedFrames:
-    return _CaptionedFrames(stored)
+@lru_cache(maxsize=_KEPT_FRAMES)
+def _captioned_frame(stored: StoredSet, piece: Piece) -> bytes:
+    return _overlaid(stored, piece, caption(stored, piece.needle or "", piece.text or ""))
 
 
 def timestamp(frame: int, fps: Fraction) -> str:

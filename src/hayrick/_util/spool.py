@@ -1,4 +1,4 @@
-"""Keeping a context's encoded sound on disk, for the other cases that send it."""
+"""Keeping a context's rendered content on disk, for its other cases."""
 
 import os
 import tempfile
@@ -26,7 +26,7 @@ class Spool:
                     left = left[self._file.write(left) :]
             except OSError as error:
                 raise HayrickError(
-                    f"cannot keep a context's sound in {tempfile.gettempdir()}: make room, or set TMPDIR ({error})"
+                    f"cannot keep a context's content in {tempfile.gettempdir()}: make room, or set TMPDIR ({error})"
                 ) from None
 
     def __iter__(self) -> Iterator[bytes]:
