@@ -13,12 +13,12 @@ import numpy as np
 import simulations
 from simulations import CORE_LENGTHS, ESSAY_LENGTHS, NORMAL, TASKS, Model, falling, flat
 
-from hayrick.bundled import score
 from hayrick.media import MEDIA
 from hayrick.results.compare import compare
 from hayrick.results.paired import Pair
 from hayrick.results.parts import findings, parts_of
 from hayrick.results.scored import Scored
+from hayrick.results.verdicts import Verdict
 
 TO_128K = CORE_LENGTHS[:7]
 BASELINES = {"half": Model(flat(0.5)), "95%": Model(flat(0.95)), "falling": Model(falling(60_000, 1))}
@@ -54,7 +54,7 @@ NOISES = {
 
 @dataclass(frozen=True)
 class Trial:
-    cases: list[score.Verdict]
+    cases: list[Verdict]
     baseline: Model
     change: Change
     noise: Noise
@@ -144,7 +144,7 @@ def as_scored(name: str, pairs: list[Pair], side: str) -> Scored:
     return Scored(cases, {}, verdicts, summary, MEDIA["text"].scale({}), manifest)
 
 
-def suite_alarms(cases: list[score.Verdict], changes: list[str], runs: int) -> float:
+def suite_alarms(cases: list[Verdict], changes: list[str], runs: int) -> float:
     """A set for each change."""
     streams = [
         Trial(cases, BASELINES["half"], CHANGES[change], NOISES["50%"]).runs(runs, seed)

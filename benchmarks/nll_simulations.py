@@ -10,10 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from hayrick.bundled import score
 from hayrick.report.law_evidence import Law, find_law
 from hayrick.report.power_law import FIRST_POSITION, Floats, least_squares
+from hayrick.results.nll_scores import ContextWorth, context_worth, interval_over_documents
 from hayrick.runner.context_worth import cut_contexts, target_size
+from hayrick_scoring.nll import log_spaced_positions
 
 PASSAGE = 256
 """Tokens that are hard or easy together."""
@@ -42,7 +43,7 @@ class Model:
 
     @cached_property
     def positions(self) -> Floats:
-        return np.array(score.log_spaced_positions(self.length), float)
+        return np.array(log_spaced_positions(self.length), float)
 
     @cached_property
     def sums(self) -> tuple[Floats, Floats]:
@@ -84,7 +85,7 @@ def draw_curves(model: Model, documents: int, rng: np.random.Generator) -> Float
     return np.cumsum(rng.gamma(sizes, expected * hardness / sizes), axis=1) / model.positions
 
 
-def draw_worth(model: Model, documents: int, rng: np.random.Generator) -> tuple[score.ContextWorth, Floats]:
+def draw_worth(model: Model, documents: int, rng: np.random.Generator) -> tuple[ContextWorth, Floats]:
     """The scorer's figures, and the true losses. Gains are very skewed: a few passages repeat earlier ones."""
     target = target_size(model.length)
     contexts = [*cut_contexts(model.length, target), model.length - target]
@@ -97,7 +98,7 @@ def draw_worth(model: Model, documents: int, rng: np.random.Generator) -> tuple[
         {"length": model.length, "context_worth": {"tokens": target, "contexts": contexts, "losses": losses}}
         for losses in (truth[-1] * factors(rng, 0.15, documents, 1) + beyond).tolist()
     ]
-    return score.context_worth(verdicts), truth
+    return context_worth(verdicts), truth
 
 
 @dataclass
@@ -135,7 +136,7 @@ class Results:
 
 def check_curve(results: Results, model: Model, curves: Floats) -> None:
     for position, means, truth in zip(model.positions, curves.T, model.curve, strict=True):
-        interval = score.interval_over_documents(means.tolist())
+        interval = interval_over_documents(means.tolist())
         results.intervals["curve"][position].add(means.mean(), interval, truth)
 
 
@@ -151,7 +152,7 @@ def check_law(results: Results, model: Model, curves: Floats) -> None:
         results.intervals[name][0].add(getattr(law.fit, name), getattr(law, name), getattr(truth, name))
 
 
-def check_worth(results: Results, worth: score.ContextWorth, truth: Floats) -> None:
+def check_worth(results: Results, worth: ContextWorth, truth: Floats) -> None:
     for number, point in enumerate(worth["points"]):
         results.intervals["loss"][number].add(point["mean"], point["interval"], truth[number])
         if number:

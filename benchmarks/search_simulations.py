@@ -11,8 +11,11 @@ from statistics import fmean, median
 import simulations
 from simulations import CORE_LENGTHS, ESSAY_LENGTHS, Model, falling, flat, step
 
-from hayrick.bundled import score
+from hayrick.results import DEFAULT_THRESHOLD
+from hayrick.results.effective_length import EffectiveLength, effective_length
+from hayrick.results.verdicts import Verdict
 from hayrick.runner.length_search import LengthSearch
+from hayrick.store.answers import AnswerLine
 
 SETS = {
     "core-text": lambda: simulations.core(CORE_LENGTHS),
@@ -25,7 +28,7 @@ PLACINGS = 4
 
 @dataclass(frozen=True)
 class Search:
-    found: score.EffectiveLength
+    found: EffectiveLength
     by_whole_grid: int
     """The length that all the cases of the same run give, or 0."""
     sent: float
@@ -33,7 +36,7 @@ class Search:
     """Both are shares of the whole grid's tokens."""
 
 
-def answer_lines(cases: list[score.Verdict]) -> list[score.AnswerLine]:
+def answer_lines(cases: list[Verdict]) -> list[AnswerLine]:
     base = simulations.base_of(cases)
     lines = [{key: case[key] for key in ("id", "task", "length", "depth")} | {"trial": 0} for case in cases]
     if base:
@@ -42,7 +45,7 @@ def answer_lines(cases: list[score.Verdict]) -> list[score.AnswerLine]:
     return lines
 
 
-def searches(cases: list[score.Verdict], model: Model, runs: int, skip: int = 0) -> Iterator[Search]:
+def searches(cases: list[Verdict], model: Model, runs: int, skip: int = 0) -> Iterator[Search]:
     """`skip` passes over the first runs, so that models need not share their luck."""
     lines, base = answer_lines(cases), simulations.base_of(cases)
     readings = {case["id"]: (case["haystack"] if base else case["id"], case["length"]) for case in cases}
@@ -60,13 +63,13 @@ def searches(cases: list[score.Verdict], model: Model, runs: int, skip: int = 0)
             asked |= {case_id: replies[case_id] for case_id in ids}
         unasked = {case["length"]: case for case in run if case["id"] not in asked}
         missing = [{"length": length, "chance": case["chance"]} for length, case in unasked.items()]
-        found = score.effective_length([*asked.values(), *missing], base_length=base)
-        whole = score.effective_length(run, base_length=base)["length"] or 0
+        found = effective_length([*asked.values(), *missing], base_length=base)
+        whole = effective_length(run, base_length=base)["length"] or 0
         sent, read = tokens(asked)
         yield Search(found, whole, sent / all_sent, read / all_read)
 
 
-def model_crossing_at(cases: list[score.Verdict], shape: str, crossing: float) -> Model:
+def model_crossing_at(cases: list[Verdict], shape: str, crossing: float) -> Model:
     ends = [cases[0]["length"], 10**9]
     tasks = sorted({case["task"] for case in cases})
     base = simulations.base_of(cases)
@@ -74,11 +77,11 @@ def model_crossing_at(cases: list[score.Verdict], shape: str, crossing: float) -
         middle = (ends[0] * ends[1]) ** 0.5
         model = Model(SHAPES[shape](middle))
         at_base, there = (fmean(model.share_right(task, n) for task in tasks) for n in (base or 1, crossing))
-        ends[there >= score.DEFAULT_THRESHOLD * (at_base if base else 1)] = middle
+        ends[there >= DEFAULT_THRESHOLD * (at_base if base else 1)] = middle
     return model
 
 
-def searches_near(cases: list[score.Verdict], shape: str, truth: int, runs: int) -> list[Search]:
+def searches_near(cases: list[Verdict], shape: str, truth: int, runs: int) -> list[Search]:
     """Over models whose longest passing length is `truth`, and which cross the threshold at even steps beyond it."""
     each = runs // PLACINGS
     crossings = [truth * 2 ** ((placing + 0.5) / PLACINGS) for placing in range(PLACINGS)]

@@ -11,7 +11,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import NormalDist, fmean, stdev
 
-from hayrick.bundled import score
+from hayrick.results import DEFAULT_THRESHOLD
+from hayrick.results.effective_length import EffectiveLength, effective_length
+from hayrick.results.summary import tier_counts
+from hayrick.results.tallies import mean_and_interval, observed
+from hayrick.results.verdicts import Verdict, judge
+from hayrick_scoring.headline import headline
+from hayrick_scoring.intervals import Z_FOR_95_PERCENT
 
 NORMAL = NormalDist()
 CORE_LENGTHS = [2000 * 2**step for step in range(9)] + [1_000_000]
@@ -67,7 +73,7 @@ class Model:
         chance, power = TASKS[task]
         return chance + (1 - chance) * self.curve(length) ** power
 
-    def runs(self, cases: list[score.Verdict], count: int) -> Iterator[list[score.Verdict]]:
+    def runs(self, cases: list[Verdict], count: int) -> Iterator[list[Verdict]]:
         """Each run overwrites the last one's verdicts."""
         draw = random.Random(0)
         limits = [NORMAL.inv_cdf(self.share_right(case["task"], case["length"])) for case in cases]
@@ -85,12 +91,12 @@ class Model:
 # ---- Sets ----
 
 
-def blank_verdict(task: str, length: int, number: int, **place: int) -> score.Verdict:
+def blank_verdict(task: str, length: int, number: int, **place: int) -> Verdict:
     case = {"id": f"{task}-{length}-{place}-{number}", "task": task, "length": length, "depth": None, **place}
-    return score.judge({**case, "rule": "exact", "chance": TASKS[task][0]}, None) | {"status": "ok"}
+    return judge({**case, "rule": "exact", "chance": TASKS[task][0]}, None) | {"status": "ok"}
 
 
-def core(lengths: list[int], tasks: tuple[str, ...] = CORE_TASKS, scenes: int = 30) -> list[score.Verdict]:
+def core(lengths: list[int], tasks: tuple[str, ...] = CORE_TASKS, scenes: int = 30) -> list[Verdict]:
     return [
         blank_verdict(task, length, number, scene=scene)
         for length in lengths
@@ -100,7 +106,7 @@ def core(lengths: list[int], tasks: tuple[str, ...] = CORE_TASKS, scenes: int = 
     ]
 
 
-def grid(lengths: list[int], depths: int, trials: int = 1) -> list[score.Verdict]:
+def grid(lengths: list[int], depths: int, trials: int = 1) -> list[Verdict]:
     return [
         blank_verdict("needle", length, depth, trial=trial)
         for length in lengths
@@ -109,7 +115,7 @@ def grid(lengths: list[int], depths: int, trials: int = 1) -> list[score.Verdict
     ]
 
 
-def uneven_core() -> list[score.Verdict]:
+def uneven_core() -> list[Verdict]:
     """As a search leaves it: most scenes at the base and near the fall."""
     scenes = [30, 2, 2, 5, 20, 30, 10, 2, 1]
     return [
@@ -133,24 +139,24 @@ def quality_of(figures: list[tuple[float, list[float]]], truth: float) -> Qualit
     return Quality(
         coverage=fmean(low <= truth <= high for _, (low, high) in figures),
         width=fmean(high - low for _, (low, high) in figures),
-        needed=2 * score.Z_FOR_95_PERCENT * stdev(figure for figure, _ in figures),
+        needed=2 * Z_FOR_95_PERCENT * stdev(figure for figure, _ in figures),
     )
 
 
-def share_quality(cases: list[score.Verdict], model: Model, runs: int) -> Quality:
+def share_quality(cases: list[Verdict], model: Model, runs: int) -> Quality:
     truth = fmean(model.share_right(case["task"], case["length"]) for case in cases)
-    figures = [score.mean_and_interval(score.observed(run, "strict")) for run in model.runs(cases, runs)]
+    figures = [mean_and_interval(observed(run, "strict")) for run in model.runs(cases, runs)]
     return quality_of(figures, truth)
 
 
-def headline_quality(cases: list[score.Verdict], model: Model, runs: int) -> Quality:
+def headline_quality(cases: list[Verdict], model: Model, runs: int) -> Quality:
     truth = fmean(model.curve(case["length"]) ** TASKS[case["task"]][1] for case in cases)
-    tier = score.tier_counts(cases, {"length": cases[-1]["length"], "cases": len(cases)})
-    headlines = [score.headline(run, tier) for run in model.runs(cases, runs)]
+    tier = tier_counts(cases, {"length": cases[-1]["length"], "cases": len(cases)})
+    headlines = [headline(run, tier) for run in model.runs(cases, runs)]
     return quality_of([(each["score"], each["interval"]) for each in headlines], truth)
 
 
-def interval_rows() -> dict[str, tuple[Callable[..., Quality], list[score.Verdict]]]:
+def interval_rows() -> dict[str, tuple[Callable[..., Quality], list[Verdict]]]:
     return {
         "core: headline, 32K": (headline_quality, core(CORE_LENGTHS[:5])),
         "core: headline, 1M": (headline_quality, core(CORE_LENGTHS)),
@@ -170,7 +176,7 @@ def interval_rows() -> dict[str, tuple[Callable[..., Quality], list[score.Verdic
     }
 
 
-def interval_models(cases: list[score.Verdict]) -> dict[str, Model]:
+def interval_models(cases: list[Verdict]) -> dict[str, Model]:
     curves = {"50%": flat(0.5), "95%": flat(0.95)}
     curves |= CURVES if cases[0]["length"] != cases[-1]["length"] else {"20%": flat(0.2), "80%": flat(0.8)}
     return {
@@ -207,26 +213,26 @@ def print_scenes(runs: int) -> None:
 # ---- Effective length ----
 
 
-def base_of(cases: list[score.Verdict]) -> int | None:
+def base_of(cases: list[Verdict]) -> int | None:
     return None if cases[0]["task"] == "needle" else BASE
 
 
-def true_crossing(cases: list[score.Verdict], model: Model) -> float:
+def true_crossing(cases: list[Verdict], model: Model) -> float:
     """The length, tested or not, at which the model falls under the threshold."""
     tasks = sorted({case["task"] for case in cases})
 
     def share(length: float) -> float:
         return fmean(model.share_right(task, length) for task in tasks)
 
-    least = score.DEFAULT_THRESHOLD * (share(BASE) if base_of(cases) else 1)
+    least = DEFAULT_THRESHOLD * (share(BASE) if base_of(cases) else 1)
     length = float(cases[0]["length"])
     while share(length * 1.001) >= least:
         length *= 1.001
     return length
 
 
-def effective_lengths(cases: list[score.Verdict], model: Model, runs: int) -> list[score.EffectiveLength]:
-    return [score.effective_length(run, base_length=base_of(cases)) for run in model.runs(cases, runs)]
+def effective_lengths(cases: list[Verdict], model: Model, runs: int) -> list[EffectiveLength]:
+    return [effective_length(run, base_length=base_of(cases)) for run in model.runs(cases, runs)]
 
 
 @dataclass(frozen=True)
@@ -238,7 +244,7 @@ class LengthQuality:
     needed: float  # the steps that hold the middle 95% of the runs' lengths
 
 
-def length_quality(cases: list[score.Verdict], model: Model, runs: int) -> LengthQuality:
+def length_quality(cases: list[Verdict], model: Model, runs: int) -> LengthQuality:
     lengths = sorted({case["length"] for case in cases})
     crossing = true_crossing(cases, model)
     truth = max(length for length in lengths if length <= crossing)
@@ -291,12 +297,12 @@ def plateau(share_of_base: float) -> Model:
     return Model(lambda length: 0.95 if length == BASE else known)
 
 
-def plateau_coverage(cases: list[score.Verdict], model: Model, runs: int) -> float:
+def plateau_coverage(cases: list[Verdict], model: Model, runs: int) -> float:
     """The hardest case for the interval: every length is only just above the threshold."""
     return fmean(each["interval"][1] is None for each in effective_lengths(cases, model, runs))
 
 
-def verdict_shares(cases: list[score.Verdict], model: Model, runs: int) -> dict[str, float]:
+def verdict_shares(cases: list[Verdict], model: Model, runs: int) -> dict[str, float]:
     """How often each kind of answer is given."""
     kinds = Counter(
         each["reason"] or ("at least the longest" if each["at_least"] else "a shorter length")

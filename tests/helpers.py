@@ -12,6 +12,7 @@ import soundfile
 import hayrick
 from hayrick.builder.build import build as build_recipe
 from hayrick.builder.suites import find_recipes
+from hayrick_scoring.records import Prediction
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -80,3 +81,7 @@ def make_speech(path, seconds, seed=0, level=0.1):
     noise = np.random.default_rng(seed).normal(0, level, count)
     soundfile.write(path, noise * np.where(talking, 1, 0.01), 16_000)
     return path
+
+
+def said(output, status="ok", **fields):
+    return Prediction("", status, output, fields=fields)

@@ -1,8 +1,11 @@
 """Answer lines without a built set, and results on them that the real scorer has judged."""
 
-from hayrick.bundled import score
+from helpers import said
+
 from hayrick.media import MEDIA
 from hayrick.results.scored import Scored
+from hayrick.results.summary import summarise
+from hayrick.results.verdicts import judge
 
 
 def _line(name, **fields):
@@ -35,8 +38,8 @@ def scored(cases, outcome, **manifest):
     for case in cases:
         result = outcome(case)
         reply = "Answer: " + (", ".join(case["answers"]) if result else "wrong")
-        found[case["id"]] = {"status": result if isinstance(result, str) else "ok", "output": reply}
-    verdicts = [score.judge(case, found[case["id"]]) for case in cases]
+        found[case["id"]] = said(reply, result if isinstance(result, str) else "ok")
+    verdicts = [judge(case, found[case["id"]]) for case in cases]
     first = cases[0]
     manifest = {
         "name": first["set"],
@@ -45,4 +48,4 @@ def scored(cases, outcome, **manifest):
         "recipe": {"seed": 1},
     } | manifest
     manifest["digest"] = manifest["name"]
-    return Scored(cases, found, verdicts, score.summarise(cases, verdicts), MEDIA["text"].scale({}), manifest)
+    return Scored(cases, found, verdicts, summarise(cases, verdicts), MEDIA["text"].scale({}), manifest)

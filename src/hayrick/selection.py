@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from hayrick.bundled import score
 from hayrick.errors import HayrickError, suggest
 from hayrick.media import scale_of
 from hayrick.media.lengths import parse_depth
+from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Selection:
             max_length,
         )
 
-    def apply(self, answers: Sequence[score.AnswerLine], manifest: Manifest) -> list[score.AnswerLine]:
+    def apply(self, answers: Sequence[AnswerLine], manifest: Manifest) -> list[AnswerLine]:
         """The chosen lines. Asking for what the set does not have is an error, never a smaller result."""
         scale = scale_of(manifest)
         offered = {answer["depth"] for answer in answers if answer["depth"] is not None}
@@ -72,7 +72,7 @@ class Selection:
         """False when there are ids, and all are of other lengths."""
         return not self.ids or any(f"-{length}-" in case_id for case_id in self.ids)
 
-    def answers(self, stored: StoredSet) -> list[score.AnswerLine]:
+    def answers(self, stored: StoredSet) -> list[AnswerLine]:
         return self.apply(stored.answers, stored.manifest)
 
     def cases(self, stored: StoredSet) -> Iterator[CaseRecord]:

@@ -4,12 +4,13 @@ import random
 import zlib
 
 import pytest
+from helpers import said
 from made_up_results import CORE, scored
 
-from hayrick.bundled import score
 from hayrick.report.details import packed_details
 from hayrick.report.excerpts import excerpt, spans_in_judged, spans_in_output, text_judged
 from hayrick.report.runs import SuiteReport
+from hayrick.results.verdicts import judge
 
 CASE = CORE[0] | {"candidates": ["plum", "kite"]}
 TALK = "It could be plum or fig. " * 50
@@ -37,9 +38,9 @@ def test_a_cut_output_keeps_its_answer_and_accounts_for_every_character(before):
     ids=["in the middle", "corrected", "boxed", "never out of reasoning", "a further turn"],
 )
 def test_the_text_shown_as_read_is_what_decided_the_verdict(rule, output, read):
-    case, prediction = CASE | {"rule": rule}, {"status": "ok", "output": output}
+    case, prediction = CASE | {"rule": rule}, said(output)
     assert text_judged(case, prediction) == read
-    assert score.judge(case, prediction)["strict"] == (read == "fig")
+    assert judge(case, prediction)["strict"] == (read == "fig")
 
 
 def test_with_no_marked_answer_the_candidate_that_spoiled_it_is_kept():

@@ -5,9 +5,9 @@ import pytest
 from helpers import build, prose, write_jsonl, write_recipe
 from scipy.optimize import curve_fit
 
-from hayrick.bundled import score
 from hayrick.report.law_evidence import Law, find_law, law_of
 from hayrick.report.power_law import fit_curve, fit_many
+from hayrick.results.nll_scores import context_worth
 
 X = np.unique(np.round(10 ** (np.arange(51) / 10))).astype(int)
 
@@ -72,7 +72,7 @@ def test_no_law_is_claimed_from_too_few_documents_or_from_a_hard_opening():
 def test_text_that_gets_easier_is_no_law_if_context_is_worth_nothing(gain, claimed):
     measured = {"tokens": 64, "contexts": [16, 436], "losses": [3 + gain, 3]}
     verdicts = [{"length": 500, "nll": law(range(1, 500), 4, -0.3, 2), "context_worth": measured}] * 20
-    assert isinstance(law_of(verdicts, score.context_worth(verdicts)), Law) == claimed
+    assert isinstance(law_of(verdicts, context_worth(verdicts)), Law) == claimed
 
 
 @pytest.mark.parametrize("mixed", [False, True])

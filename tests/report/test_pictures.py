@@ -3,9 +3,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from helpers import said
 from PIL import Image
 
-from hayrick.bundled import score
 from hayrick.media import MEDIA
 from hayrick.report import layout, points
 from hayrick.report.cells import depth_grid
@@ -15,6 +15,9 @@ from hayrick.report.heat_map import heat_map
 from hayrick.report.runs import Report, Run
 from hayrick.report.wording import percent
 from hayrick.results.scored import Scored
+from hayrick.results.summary import summarise
+from hayrick.results.verdicts import judge
+from hayrick_scoring.records import UNSCORED
 
 SCALES = {scale.unit: scale for scale in (medium.scale({"fps": 1}) for medium in MEDIA.values())}
 
@@ -25,11 +28,11 @@ def run_of(cases, replies, name="model"):
     common |= {"unit": "tokens", "rule": "contains", "answers": ["42"], "question": "?"}
     cases = [common | {"id": str(number)} | case for number, case in enumerate(cases)]
     found = {
-        case["id"]: {"status": reply if reply in score.UNSCORED else "ok", "output": reply}
+        case["id"]: said(reply, reply if reply in UNSCORED else "ok")
         for case, reply in zip(cases, replies, strict=True)
     }
-    verdicts = [score.judge(case, found[case["id"]]) for case in cases]
-    summary = score.summarise(cases, verdicts)
+    verdicts = [judge(case, found[case["id"]]) for case in cases]
+    summary = summarise(cases, verdicts)
     return Run(name, Scored(cases, found, verdicts, summary, SCALES[cases[0]["unit"]], manifest={}))
 
 

@@ -5,9 +5,10 @@ import shutil
 import pytest
 from helpers import build, prose, read_jsonl, write_jsonl, write_recipe
 
-from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.report.runs import named_files
+from hayrick.results.summary import summarise
+from hayrick.results.warnings import FEW_TOKENS
 from hayrick.sources.own_output import is_own_file
 from hayrick.tasks import all_tasks
 from hayrick.tasks.scene import SCENE_TASKS
@@ -34,8 +35,10 @@ def test_the_same_input_gives_the_same_bytes_whatever_the_name(cli, sets, tmp_pa
 
 
 def test_the_scores_warnings_come_first_on_the_page(cli, sets, tmp_path, monkeypatch):
-    summarise, warnings = score.summarise, [{"message": "a <b> was cut", "cases": 1200}]
-    monkeypatch.setattr(score, "summarise", lambda *given: summarise(*given) | {"warnings": warnings})
+    warnings = [{"message": "a <b> was cut", "cases": 1200}]
+    monkeypatch.setattr(
+        "hayrick.results.scored.summarise", lambda *given: summarise(*given) | {"warnings": warnings}
+    )
     cli("report", sets("text"), perfect(sets("text"), tmp_path / "p.jsonl"), "--out", tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()
     assert page.index("p, 1,200 cases: a &lt;b&gt; was cut") < page.index("<h2>")
@@ -102,7 +105,7 @@ def test_cut_prompts_and_the_reasons_for_errors_are_on_the_page(cli, sets, tmp_p
     rows[0] = {"id": rows[0]["id"], "status": "error", "reason": "502 <b>Bad</b> Gateway"}
     cli("report", sets("text"), write_jsonl(tmp_path / "p.jsonl", rows), "--out", tmp_path / "r.html")
     words = words_of(tmp_path / "r.html")
-    assert f"Warning: p, 3 cases: {score.FEW_TOKENS}" in words
+    assert f"Warning: p, 3 cases: {FEW_TOKENS}" in words
     assert "1 in error: 502 <b>Bad</b> Gateway" in words
 
 

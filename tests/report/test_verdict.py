@@ -6,7 +6,6 @@ import re
 import pytest
 from made_up_results import CORE, paper_cases, scored
 
-from hayrick.bundled import score
 from hayrick.report.cautions import warnings_of
 from hayrick.report.drawing import look
 from hayrick.report.overview import Entry, overview
@@ -15,6 +14,8 @@ from hayrick.report.ranking import rank
 from hayrick.report.runs import SuiteReport
 from hayrick.report.verdict import verdict
 from hayrick.results.compare import compare
+from hayrick.results.verdicts import judge
+from hayrick_scoring.records import Prediction
 
 MANIFEST = {"source": {"substituted": False}, "haystack": {"source_length": 10**6}}
 TIERS = {"4K": {"length": 4000, "cases": 240}, "8K": {"length": 8000, "cases": 360}}
@@ -144,8 +145,8 @@ def test_a_model_that_declines_is_said_to_earn_marks_only_if_it_does():
     for output, earns in [("Answer: none", True), ("I can't help with that.", False)]:
         suite = suite_of(cases, m=wrong_in(0))
         result = suite.sets["core"].runs[0].scored
-        result.predictions.update({case["id"]: {"status": "ok", "output": output} for case in cases})
-        result.verdicts[:] = [score.judge(case, result.predictions[case["id"]]) for case in cases]
+        result.predictions.update({case["id"]: Prediction("", "ok", output) for case in cases})
+        result.verdicts[:] = [judge(case, result.predictions[case["id"]]) for case in cases]
         (warning,) = warnings_of(suite)
         assert ("earns its marks" in warning) == earns
 

@@ -6,13 +6,13 @@ import runpy
 from dataclasses import replace
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, said
 from made_up_results import CORE, paper_cases, scored
 
-from hayrick.bundled import score
 from hayrick.results.compare import compare
 from hayrick.results.compare_text import comparison_lines
 from hayrick.results.paired import Pair, difference_of, direction, points_text
+from hayrick.results.verdicts import judge
 
 PERFECT = scored(CORE, lambda case: True)
 GUESSABLE = [case | {"chance": 0.25} for case in CORE]
@@ -198,7 +198,7 @@ def test_a_loss_outranks_a_doubt_and_one_prompt_that_fails_in_both_is_left_out()
 
 def test_a_rise_in_unreadable_replies_is_a_regression_though_no_score_falls():
     wrong = scored(GUESSABLE, lambda case: False)
-    babble = [score.judge(case, {"status": "ok", "output": "and, and, and"}) for case in GUESSABLE]
+    babble = [judge(case, said("and, and, and")) for case in GUESSABLE]
     result = compare([(wrong, replace(wrong, verdicts=babble))])
     assert (result["verdict"], result["difference"]) == ("regression", 0)
     assert "more unreadable replies (100.0% against 0.0%)" in result["sentence"]

@@ -1,9 +1,9 @@
 """The rule for a user's own questions, in several languages."""
 
 import pytest
-from helpers import read_jsonl
+from helpers import read_jsonl, said
 
-from hayrick.bundled import score
+from hayrick.results.verdicts import judge
 
 RIGHT = [
     ("Große Straße", "In der GROSSEN oder GROSSE STRASSE."),
@@ -74,7 +74,7 @@ WRONG = [
 def marks(answer, output, **more):
     case = {"id": "q", "task": "questions", "rule": "any", "unit": "tokens", "length": 9, "depth": 0}
     case |= {"question": "Wo?", "answers": [answer], **more}
-    verdict = score.judge(case, {"status": "ok", "output": output})
+    verdict = judge(case, said(output))
     return verdict["score"], verdict["strict"]
 
 

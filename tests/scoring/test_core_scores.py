@@ -1,9 +1,13 @@
 """The rule `exact`, and the scores of a set with tiers."""
 
 import pytest
-from helpers import read_jsonl
+from helpers import read_jsonl, said
 
-from hayrick.bundled import score as scorer
+from hayrick.results.effective_length import NEAR_CHANCE
+from hayrick.results.summary import summarise
+from hayrick.results.summary_text import as_text
+from hayrick.results.verdicts import RAN_OUT, judge
+from hayrick_scoring.records import UNSCORED
 
 LENGTHS = [2000, 4000, 8000, 16000]
 CHANCES = {"lookup": 0.25, "walk": 0.0}
@@ -47,7 +51,7 @@ TALLY = WORD | {"answers": ["3"], "candidates": ["1", "2", "4"], "question": "Ho
 
 
 def judged(case, output):
-    return scorer.judge(case, {"status": "ok", "output": output})
+    return judge(case, said(output))
 
 
 @pytest.mark.parametrize(
@@ -171,9 +175,9 @@ def test_unreadable_replies(case, output):
     ],
 )
 def test_a_cut_off_reply_counts_only_if_it_had_marked_its_answer(output, right):
-    verdict = scorer.judge(WORD, {"status": "truncated", "output": output})
+    verdict = judge(WORD, said(output, "truncated"))
     assert (verdict["score"], verdict["readable"]) == (right, bool(right))
-    assert verdict.get("warnings", []) == ([] if right else [scorer.RAN_OUT])
+    assert verdict.get("warnings", []) == ([] if right else [RAN_OUT])
 
 
 def test_the_known_model_labelled_answer_lines(shared, cli, tmp_path):
@@ -191,11 +195,9 @@ def summary(reply, cases=CASES):
     """`reply` gives a case's output, or its status."""
     verdicts = []
     for case in cases:
-        said = reply(case)
-        verdicts.append(
-            scorer.judge(case, {"status": said if said in scorer.UNSCORED else "ok", "output": said})
-        )
-    return scorer.summarise(cases, verdicts)
+        output = reply(case)
+        verdicts.append(judge(case, said(output, output if output in UNSCORED else "ok")))
+    return summarise(cases, verdicts)
 
 
 def test_the_headline_at_its_ends():
@@ -219,7 +221,7 @@ def test_an_incomplete_tier_has_no_headline():
     for result in (failed, summary(lambda case: "fig", CASES[:-1])):
         assert result["headline"]["4K"]["score"] == 1
         assert result["headline"]["16K"] == {"score": None, "interval": None}
-        assert "none: 1 of its 480 cases" in scorer.as_text(result)
+        assert "none: 1 of its 480 cases" in as_text(result)
 
 
 def test_a_repeated_case_does_not_stand_in_for_a_missing_one():
@@ -229,7 +231,7 @@ def test_a_repeated_case_does_not_stand_in_for_a_missing_one():
 
 def test_a_base_near_chance_gives_no_length():
     effective = summary(lambda case: "fig" if case["scene"] < 5 else "plum")["effective_length"]
-    assert (effective["length"], effective["reason"]) == (None, scorer.NEAR_CHANCE)
+    assert (effective["length"], effective["reason"]) == (None, NEAR_CHANCE)
 
 
 def test_the_scene_is_the_unit():
@@ -249,7 +251,7 @@ def test_the_effective_length_is_judged_against_the_base():
 
 def test_the_text_fits_a_screen_and_ends_with_the_headline():
     result = summary(lambda case: "Hello." if case is CASES[0] else "fig")
-    lines = scorer.as_text(result).splitlines()
+    lines = as_text(result).splitlines()
     assert result["counts"]["unreadable"] == 1
     assert len(lines) < 20 and lines[0].split() == ["tokens", "2K", "4K", "8K", "16K"]
     assert lines[-2].startswith("  up to 16K") and lines[-1] == result["signature"]
@@ -276,12 +278,12 @@ def test_a_set_built_short_of_its_first_tier_has_the_full_sets_effective_length(
 
     short = summary(reply, [case | {"tiers": {}} for case in CASES])
     assert short["effective_length"] == summary(reply)["effective_length"]
-    assert "effective length: at least 16,000" in scorer.as_text(short)
+    assert "effective length: at least 16,000" in as_text(short)
 
 
 def test_a_whole_tier_is_whole():
     result = summary(lambda case: {2000: "fig", 4000: "too_long"}.get(case["length"], "missing"))
     assert result["coverage"] == {"scored": 120, "set_cases": 480, "tier": "4K", "partial": False}
-    assert result["signature"].endswith("|tier:4K") and "PARTIAL" not in scorer.as_text(result)
+    assert result["signature"].endswith("|tier:4K") and "PARTIAL" not in as_text(result)
     beyond = summary(lambda case: "fig" if case["length"] <= 8000 else "missing")
     assert (beyond["coverage"]["tier"], beyond["coverage"]["partial"]) == ("4K", True)

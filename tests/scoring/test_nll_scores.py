@@ -7,7 +7,7 @@ from recount import count
 from scipy import stats
 
 from hayrick import HayrickError
-from hayrick.bundled import score as scorer
+from hayrick.results.nll_scores import cumulative_nll, interval_over_documents
 
 
 def documents(folder, length, trials=3, **keys):
@@ -56,18 +56,18 @@ def test_the_curve_averages_the_documents_that_reach_each_position(built, cli, t
 @pytest.mark.parametrize("size", [20, 47, 500])
 def test_an_interval_is_students_and_stretches_towards_a_long_tail(size):
     even = list(range(size))
-    assert scorer.interval_over_documents(even) == pytest.approx(
+    assert interval_over_documents(even) == pytest.approx(
         stats.ttest_1samp(even, 0).confidence_interval(), rel=1e-3
     )
     skewed = [*even, 10 * size]
-    low, high = scorer.interval_over_documents(skewed)
+    low, high = interval_over_documents(skewed)
     plain = stats.ttest_1samp(skewed, 0).confidence_interval()
     assert low == pytest.approx(plain.low, abs=0.02) and high > plain.high
 
 
 def test_too_few_documents_or_ones_that_share_text_give_no_interval():
-    assert scorer.interval_over_documents(range(19)) is None
-    curve = scorer.cumulative_nll([[1.0]] * 20 + [[1.0, 2.0]] * 20, [100] * 20 + [200] * 20)
+    assert interval_over_documents(range(19)) is None
+    curve = cumulative_nll([[1.0]] * 20 + [[1.0, 2.0]] * 20, [100] * 20 + [200] * 20)
     assert [point["interval"] for point in curve] == [None, [1.5, 1.5]]
 
 

@@ -3,20 +3,22 @@
 from pathlib import Path
 
 import pytest
-from helpers import read_jsonl
+from helpers import read_jsonl, said
 
-from hayrick.bundled import score as scorer
+from hayrick.results.verdicts import judge
+from hayrick_scoring.answer import read_reply
+from hayrick_scoring.values import needles_of
 
 HERE = Path(__file__).parent
 CASES = {case["id"]: case for case in read_jsonl(HERE / "starter-cases.jsonl")}
 ONE_OF_EACH_TASK = {case["task"]: case for case in CASES.values() if case["set"].startswith("essays")}
 DISTRACTORS = ONE_OF_EACH_TASK["distractors"]
 ANSWER = DISTRACTORS["answers"][0]
-DECOY = scorer.needles_of(DISTRACTORS, "decoy")[0]["value"]
+DECOY = needles_of(DISTRACTORS, "decoy")[0]["value"]
 
 
 def strict(case, output, status="ok"):
-    return scorer.judge(case, {"status": status, "output": output})["strict"]
+    return judge(case, said(output, status))["strict"]
 
 
 def disagreements(path):
@@ -81,7 +83,7 @@ def test_reasoning_is_not_read(start, end):
     ],
 )
 def test_the_marked_answer(reply, answer):
-    assert scorer.read_reply(DISTRACTORS, reply, False).marked == answer
+    assert read_reply(DISTRACTORS, said(reply)).marked == answer
 
 
 @pytest.mark.parametrize(
@@ -95,7 +97,7 @@ def test_the_marked_answer(reply, answer):
     ],
 )
 def test_a_cut_off_reply_counts_only_what_it_had_settled(output, right):
-    verdict = scorer.judge(DISTRACTORS, {"status": "truncated", "output": output})
+    verdict = judge(DISTRACTORS, said(output, "truncated"))
     assert (verdict["score"], verdict["strict"]) == (1, right)
 
 
@@ -110,7 +112,7 @@ def test_a_loop_cut_in_mid_answer_keeps_its_answer():
     assert strict(DISTRACTORS, f"Answer: {ANSWER}\nAnswer: {ANSWER[:3]}", "truncated") == 1
 
 
-@pytest.mark.parametrize("case", [case for case in CASES.values() if scorer.needles_of(case, "decoy")])
+@pytest.mark.parametrize("case", [case for case in CASES.values() if needles_of(case, "decoy")])
 @pytest.mark.parametrize("form", ["{value}", "{key}: {value}", "{value} ({key})", "| {key} | {value} |"])
 @pytest.mark.parametrize("start", ["", "Answer: "])
 def test_listing_every_candidate_fails(case, form, start):

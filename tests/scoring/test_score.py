@@ -1,17 +1,32 @@
 import ast
+import builtins
 import csv
 import json
+import re
 import shutil
 import subprocess
+import symtable
 import sys
 
 import pytest
-from helpers import ROOT, read_jsonl, write_jsonl
+from helpers import ROOT, read_jsonl, said, write_jsonl
 from scipy.stats import binomtest
 
-from hayrick.bundled import SCORER
-from hayrick.bundled import score as scorer
+from hayrick.builder.scorer_file import scorer_source
+from hayrick.cli.arguments import make_parser
+from hayrick.results.effective_length import CANNOT_TELL
+from hayrick.results.formats import prediction_rows
+from hayrick.results.scored import standing_predictions
+from hayrick.results.summary import Scores, summarise
+from hayrick.results.summary_text import as_text
+from hayrick.results.verdicts import EMPTY_REPLY, RAN_OUT, Verdict, judge
+from hayrick.results.warnings import FEW_TOKENS, FEW_TOKENS_OR_RESERVE
+from hayrick.store.answers import AnswerLine, NeedleLine
+from hayrick_scoring.records import ScoringError
+from hayrick_scoring.rules import RULES
+from hayrick_scoring.totals import score_haystack
 
+SCORER = compile(scorer_source(["contains"]), "score.py", "exec")
 LENGTHS = [1000, 2000, 4000, 8000]
 
 
@@ -37,30 +52,51 @@ A, B, C = (case["id"] for case in CASES[:3])
 RIGHT = [{"id": case["id"], "output": case["answers"][0]} for case in CASES]
 
 
+def assert_agree(alone, full):
+    """Every key that score.py gives has the same value in `hayrick score`."""
+    if isinstance(alone, dict):
+        for key, value in alone.items():
+            assert_agree(value, full[key])
+    elif isinstance(alone, list):
+        for pair in zip(alone, full, strict=True):
+            assert_agree(*pair)
+    else:
+        assert alone == full
+
+
 @pytest.fixture
 def score(tmp_path, monkeypatch, capsys):
-    """Scores rows, text or bytes. Gives the JSON result, or the error's message."""
+    """Scores rows, text or bytes as Hayrick does, and holds that score.py agrees. Gives the result, or the error."""
 
-    def run(content, *flags, name="p.jsonl", cases=CASES, as_json=True):
+    def alone(cases, path, flags):
+        answers = write_jsonl(tmp_path / "answers.jsonl", cases)
+        monkeypatch.setattr(sys, "argv", ["score.py", str(answers), str(path), *flags, "--json"])
+        exec(SCORER, {"__name__": "__main__"})
+        return json.loads(capsys.readouterr().out)
+
+    def run(content, *flags, name="p.jsonl", cases=CASES, as_json=True, threshold="85%"):
         path = tmp_path / name
         if isinstance(content, list):
             write_jsonl(path, content)
         else:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        answers = write_jsonl(tmp_path / "answers.jsonl", cases)
-        monkeypatch.setattr(sys, "argv", ["score.py", str(answers), str(path), *flags, *["--json"] * as_json])
         try:
-            scorer.main()
+            by_script = alone(cases, path, flags)
         except SystemExit as stop:
             return str(stop.code)
-        out = capsys.readouterr().out
-        return json.loads(out) if as_json else out
+        options = make_parser().parse_args(["score", "set", name, "--threshold", threshold, *flags])
+        ids = {case["id"] for case in cases}
+        found, skipped = standing_predictions(prediction_rows(path, options.encoding, ids), ids, options)
+        verdicts = [judge(case, found.get(case["id"])) for case in cases]
+        result = json.loads(json.dumps(summarise(cases, verdicts, options.threshold, skipped)))
+        assert_agree(by_script, result)
+        return result if as_json else as_text(result)
 
     return run
 
 
 def verdict(case, output):
-    judged = scorer.judge(case, {"status": "ok", "output": output})
+    judged = judge(case, said(output))
     return judged["score"], judged["strict"]
 
 
@@ -93,17 +129,17 @@ def test_the_golden_result(score):
 
 
 def test_the_published_recipe():
-    assert scorer.score_haystack(["a needle", "Needle", ""], ["needle"] * 3) == 1 / 3
+    assert score_haystack(["a needle", "Needle", ""], ["needle"] * 3) == 1 / 3
     for lists in (([], []), (["a"], ["a", "b"])):
         with pytest.raises(ValueError, match="equally long"):
-            scorer.score_haystack(*lists)
+            score_haystack(*lists)
 
 
 def test_the_threshold_can_be_changed(score):
     rows = [RIGHT[0] | {"output": "no"}, *RIGHT[1:]]
     assert score(rows)["effective_length"]["length"] is None
     for threshold in ("0.5", "50", "50%"):
-        assert score(rows, "--threshold", threshold)["effective_length"]["length"] == 8000
+        assert score(rows, threshold=threshold)["effective_length"]["length"] == 8000
 
 
 def test_partial_coverage_is_said_everywhere(score):
@@ -183,7 +219,7 @@ def test_a_scored_line_supersedes_an_unscored_one_in_either_order(score):
         ),
         ("p.jsonl", [RIGHT[0], {"id": B, "output": float("nan")}], "line 2: the output is NaN"),
         ("p.jsonl", [{"id": A, "output": float("nan"), "status": "ok"}], "line 1: the output is NaN"),
-        ("p.jsonl", [{"id": A, "output": float("inf")}], "line 1: the output is Infinity"),
+        ("p.jsonl", [{"id": A, "output": float("inf")}], "line 1: the output is not text"),
         ("p.jsonl", [RIGHT[0], "4001050"], "line 2: this is not a JSON object"),
         ("p.jsonl", [RIGHT[0], None], "line 2: this is not a JSON object"),
         ("p.csv", f"id,output\n{A},4.00E+06\n", "line 2: a spreadsheet made"),
@@ -203,9 +239,9 @@ def test_unknown_ids_can_be_skipped_but_not_all_of_them(score):
 
 def test_an_unknown_rule_asks_for_a_newer_scorer(score):
     assert "newer score.py" in score(RIGHT[:1], cases=[CASES[0] | {"rule": "telepathy"}])
-    for prediction in (None, {"status": "ok", "output": "4001000"}):
-        with pytest.raises(scorer.ScoringError, match="unknown rule 'telepathy'"):
-            scorer.judge(CASES[0] | {"rule": "telepathy"}, prediction)
+    for prediction in (None, said("4001000")):
+        with pytest.raises(ScoringError, match="unknown rule 'telepathy'"):
+            judge(CASES[0] | {"rule": "telepathy"}, prediction)
 
 
 def test_nan_is_a_blank_where_no_reply_is_at_stake(score):
@@ -248,11 +284,6 @@ def test_malformed_details_are_ignored(score, junk):
     assert (result["recall"], result["warnings"]) == (1, [])
 
 
-def test_a_prediction_keeps_its_reason():
-    found, _ = scorer.join(CASES, [("here", {"id": A, "status": "error", "reason": "HTTP 500"})], None, False)
-    assert found[A]["reason"] == "HTTP 500"
-
-
 def test_printed_warnings_are_harmless_and_bounded(score):
     rows = [RIGHT[0] | {"warnings": [f"{n}\x1b[2J\n\u202e\ud800" + "x" * 9000 for n in range(50)]}]
     text = score(json.dumps(rows), as_json=False)
@@ -270,8 +301,8 @@ def test_replies_with_no_answer_are_counted(score):
     rows = [
         row | {"status": status, "output": text} for row, (status, text) in zip(RIGHT, outputs, strict=False)
     ]
-    assert warned(score(rows)) == {scorer.RAN_OUT: 2, scorer.EMPTY_REPLY: 1}
-    assert "--max-output-tokens" in scorer.RAN_OUT
+    assert warned(score(rows)) == {RAN_OUT: 2, EMPTY_REPLY: 1}
+    assert "--max-output-tokens" in RAN_OUT
 
 
 @pytest.mark.parametrize(
@@ -291,17 +322,21 @@ def test_replies_with_no_answer_are_counted(score):
 def test_too_few_prompt_tokens(score, unit, counts, cases):
     rows = [row | {"prompt_tokens": counts[n // 3]} for n, row in enumerate(RIGHT)]
     result = score(rows, cases=[case | {"unit": unit} for case in CASES])
-    assert warned(result) == ({scorer.FEW_TOKENS: cases} if cases else {})
+    assert warned(result) == ({FEW_TOKENS: cases} if cases else {})
 
 
 def test_one_length_cannot_tell_a_cut_from_a_reserve(score):
     sheet = f"id,output,status,prompt_tokens\n{A},4001000,,500\n{B},,too_long,500\n"
-    assert warned(score(sheet, name="p.csv")) == {scorer.FEW_TOKENS_OR_RESERVE: 1}
+    assert warned(score(sheet, name="p.csv")) == {FEW_TOKENS_OR_RESERVE: 1}
 
 
-def test_disagreements_are_listed(score):
-    assert f"{A}  ['4001000']  '4,001,000'" in score(
-        [{"id": A, "output": "4,001,000"}], "--disagreements", as_json=False
+def test_disagreements_are_listed(sets, cli, tmp_path):
+    line = read_jsonl(sets("text") / "answers.jsonl")[0]
+    grouped = f"{int(line['answers'][0]):,}"
+    path = write_jsonl(tmp_path / "p.jsonl", [{"id": line["id"], "output": grouped}])
+    assert (
+        f"{line['id']}  {line['answers']}  {grouped!r}"
+        in cli("score", sets("text"), path, "--disagreements").out
     )
 
 
@@ -317,18 +352,55 @@ def test_the_sets_copy_runs_alone_and_agrees_with_hayrick(any_set, tmp_path, cli
     shutil.copy(any_set / "score.py", tmp_path)
     command = [sys.executable, "-I", "-S", "score.py", any_set / "answers.jsonl", "sheet.csv", "--json"]
     alone = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
-    assert alone == json.loads(cli("score", any_set, tmp_path / "sheet.csv", "--json").out)
+    assert_agree(alone, json.loads(cli("score", any_set, tmp_path / "sheet.csv", "--json").out))
     assert (alone["recall"], alone["counts"]["too_long"]) == (1, 2)
     assert "   L   #   #" in cli("score", any_set, tmp_path / "sheet.csv").out
     chosen = json.loads(cli("score", any_set, tmp_path / "sheet.csv", "--json", "--depths", "50").out)
-    assert chosen["counts"]["cases"] == 2 and chosen["effective_length"]["reason"] == scorer.CANNOT_TELL
+    assert chosen["counts"]["cases"] == 2 and chosen["effective_length"]["reason"] == CANNOT_TELL
 
 
-def test_the_scorer_needs_only_python_3_9():
-    tree = ast.parse(SCORER.read_text(), feature_version=(3, 9))
+@pytest.mark.parametrize("rule", RULES)
+def test_each_rules_scorer_is_whole_and_needs_only_python_3_9(rule):
+    source = scorer_source([rule])
+    tree = ast.parse(source, feature_version=(3, 9))
     imported = {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
     imported |= {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
     assert {name.split(".")[0] for name in imported} <= sys.stdlib_module_names
+    defined = {"__name__": "score"}
+    exec(source, defined)
+    assert set(globals_read(symtable.symtable(source, "score.py", "exec"))) <= {*defined, *vars(builtins)}
+    assert [other for other in RULES if RULES[other].__name__ in defined] == [rule]
+    assert defined["score_haystack"](["a needle", ""], ["needle"] * 2) == 0.5
+
+
+def globals_read(scope):
+    yield from (symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global())
+    for inner in scope.get_children():
+        yield from globals_read(inner)
+
+
+def test_no_two_modules_of_the_scorer_define_one_name():
+    definitions = re.findall(r"(?m)^(?:def |class )?(\w+)(?:\(| = |: .* = )", scorer_source(RULES))
+    assert len(definitions) == len(set(definitions)) > 100
+
+
+@pytest.mark.parametrize("name", ["text", "questions"])
+def test_a_set_of_scenes_has_the_same_scores_by_every_route(name, tmp_path, cli):
+    folder = ROOT / "tests" / "fixtures" / "format-2" / f"{name}-1.0.0"
+    lines = read_jsonl(folder / "answers.jsonl")
+    rows = [
+        {"id": line["id"], "output": ", ".join(line["answers"]) * (n % 3 > 0)} for n, line in enumerate(lines)
+    ]
+    rows[-1]["status"] = "too_long"
+    predictions = write_jsonl(tmp_path / "p.jsonl", rows)
+    (tmp_path / "score.py").write_text(scorer_source([lines[0]["rule"]]), encoding="utf-8")
+    full = json.loads(cli("score", folder, predictions, "--json").out)
+    for script in (tmp_path / "score.py", ROOT / "scoring" / "score.py"):
+        command = [sys.executable, "-E", "-S", script, folder / "answers.jsonl", predictions]
+        alone = json.loads(subprocess.check_output([*command, "--json"]))
+        assert_agree(alone, full)
+        assert alone.get("headline") == full["headline"]
+        assert subprocess.check_output(command, text=True).endswith(full["signature"] + "\n")
 
 
 def test_the_types_name_the_keys_that_records_have(score, sets):
@@ -336,13 +408,13 @@ def test_the_types_name_the_keys_that_records_have(score, sets):
         assert declared.__required_keys__ <= record.keys() <= declared.__annotations__.keys()
 
     line = read_jsonl(sets("text") / "answers.jsonl")[0]
-    assert_fits(line, scorer.AnswerLine)
-    assert_fits(line["needles"][0], scorer.NeedleLine)
-    assert_fits(scorer.judge(line, None), scorer.Verdict)
-    assert_fits(score(RIGHT), scorer.Scores)
+    assert_fits(line, AnswerLine)
+    assert_fits(line["needles"][0], NeedleLine)
+    assert_fits(judge(line, None), Verdict)
+    assert_fits(score(RIGHT), Scores)
 
 
 def test_a_hit_has_named_fields_and_is_a_list_in_json():
-    (hit,) = scorer.judge(CASES[1], {"status": "ok", "output": "4,001,050"})["hits"]
+    (hit,) = judge(CASES[1], said("4,001,050"))["hits"]
     assert (hit.depth, hit.position, hit.score, hit.strict) == (50, 500, 0, 1)
     assert json.dumps(hit) == "[50, 500, 0.0, 1.0]"

@@ -6,7 +6,11 @@ import pytest
 from helpers import ROOT
 from scipy.stats import binomtest
 
-from hayrick.bundled import score as scorer
+from hayrick.results.summary import summarise
+from hayrick.results.summary_text import as_text
+from hayrick.results.tallies import mean_and_interval
+from hayrick.results.verdicts import judge
+from hayrick_scoring.intervals import Observation
 
 spec = importlib.util.spec_from_file_location("simulations", ROOT / "benchmarks" / "simulations.py")
 simulations = importlib.util.module_from_spec(spec)
@@ -31,9 +35,9 @@ def summary(*lengths, cases_a_trial=1000):
     for step, marks in enumerate(lengths):
         for number, mark in enumerate(marks):
             cases.append(make_case(1000 * 2**step, number, number // cases_a_trial))
-            prediction = {"status": STATUSES.get(mark, "ok"), "output": OUTPUTS.get(mark, "")}
-            verdicts.append(scorer.judge(cases[-1], prediction))
-    return scorer.summarise(cases, verdicts)
+            prediction = said(OUTPUTS.get(mark, ""), STATUSES.get(mark, "ok"))
+            verdicts.append(judge(cases[-1], prediction))
+    return summarise(cases, verdicts)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +59,7 @@ def test_effective_length(marks, length, at_least, interval):
     effective = result["effective_length"]
     assert (effective["length"], effective["at_least"], effective["interval"]) == (length, at_least, interval)
     assert (effective["reason"] is None) == (length is not None)
-    assert ("at least" in scorer.as_text(result)) == at_least
+    assert ("at least" in as_text(result)) == at_least
 
 
 def test_an_unlucky_length_does_not_end_the_effective_length():
@@ -69,13 +73,13 @@ def test_lengths_weigh_as_much_as_their_cases():
 
 def test_too_few_cases_give_no_length():
     result = summary("+++", "+++")
-    assert result["effective_length"]["length"] is None and "cannot tell" in scorer.as_text(result)
+    assert result["effective_length"]["length"] is None and "cannot tell" in as_text(result)
 
 
 def test_one_haystack_is_said():
     marks = "+" * 30 + "-" * 10
     one, several = summary(marks, marks), summary(marks, marks, cases_a_trial=10)
-    assert "that haystack only" in scorer.as_text(one) and "haystack" not in scorer.as_text(several)
+    assert "that haystack only" in as_text(one) and "haystack" not in as_text(several)
     assert one["by_length"][0]["interval"] == pytest.approx(
         binomtest(30, 40).proportion_ci(method="wilsoncc")
     )
@@ -84,9 +88,9 @@ def test_one_haystack_is_said():
 
 
 def test_several_needles_of_one_case_count_as_one():
-    verdict = scorer.judge(make_case(1000, 0, 0), {"status": "ok", "output": "4821937"})
-    hit = scorer.Observation(verdict, 1.0)
-    assert scorer.mean_and_interval([hit] * 5) == scorer.mean_and_interval([hit])
+    verdict = judge(make_case(1000, 0, 0), {"status": "ok", "output": "4821937"})
+    hit = Observation(verdict, 1.0)
+    assert mean_and_interval([hit] * 5) == mean_and_interval([hit])
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,15 @@ from helpers import read_jsonl, write_jsonl
 from made_up_results import CORE
 
 import hayrick
-from hayrick.bundled import score as scorer
 from hayrick.results.formats import prediction_rows
+from hayrick.results.scored import Options, standing_predictions
+from hayrick.results.summary import summarise
+from hayrick.results.summary_text import as_text
+from hayrick.results.verdicts import judge
+from hayrick.results.warnings import MIXED, NO_COUNTS, PROVIDERS
+from hayrick_scoring.records import ScoringError
 
-UNCHECKED = {"message": scorer.NO_COUNTS, "cases": 1}
+UNCHECKED = {"message": NO_COUNTS, "cases": 1}
 SETTINGS = {"model": "m", "system": "Be brief. " * 99, "top_k": None, "z": {"reasoning": {"effort": "high"}}}
 
 
@@ -23,30 +28,30 @@ def summary(*details):
 
 
 def summary_of(rows):
-    found, _ = scorer.join(CORE, rows, None, False)
-    return scorer.summarise(CORE, [scorer.judge(case, found.get(case["id"])) for case in CORE])
+    found, _ = standing_predictions(rows, {case["id"] for case in CORE}, Options())
+    return summarise(CORE, [judge(case, found.get(case["id"])) for case in CORE])
 
 
 def test_the_model_and_its_settings_are_named():
     result = summary({"settings": SETTINGS}, {"status": "error", "settings": {"model": "typo"}}, {})
     assert (result["model"], result["warnings"], result["tokens"]) == ("m", [UNCHECKED], None)
     assert result["settings"] == {"system": SETTINGS["system"], "z": SETTINGS["z"]}
-    line = scorer.as_text(result).splitlines()[-2]
+    line = as_text(result).splitlines()[-2]
     assert line.startswith('model: m (system="Be brief.') and line.endswith('..., z.reasoning.effort="high")')
     assert summary({"Model": "from a sheet"})["model"] == "from a sheet"
-    assert "model" not in scorer.as_text(summary({}))
+    assert "model" not in as_text(summary({}))
 
 
 def test_lines_of_two_models_draw_a_warning():
     result = summary({"model": "other"}, {"model": "m"}, {"model": "m"})
     assert result["model"] == "m"
-    assert {"message": f'{scorer.MIXED}: {{"model": "other"}}', "cases": 1} in result["warnings"]
+    assert {"message": f'{MIXED}: {{"model": "other"}}', "cases": 1} in result["warnings"]
 
 
 def test_a_mixture_of_providers_is_said():
     result = summary({"provider": "North"}, {"provider": "South"}, {"provider": "South"})
     assert result["providers"] == {"South": 2, "North": 1}
-    assert result["warnings"] == [{"message": f"{scorer.PROVIDERS}: South (2), North (1)", "cases": 3}]
+    assert result["warnings"] == [{"message": f"{PROVIDERS}: South (2), North (1)", "cases": 3}]
     assert summary({"provider": "North"})["warnings"] == []
 
 
@@ -65,7 +70,7 @@ def test_a_higher_reply_limit_supersedes_a_cut_off_reply(low, high):
 
 @pytest.mark.parametrize("limit", [100, 900])
 def test_a_reply_that_was_cut_off_under_no_lower_a_limit_is_a_conflict(limit):
-    with pytest.raises(scorer.ScoringError, match="a different output"):
+    with pytest.raises(ScoringError, match="a different output"):
         summary_of([limited(0, 100, "ok", "fig"), limited(0, limit, "truncated", "Hm")])
 
 
@@ -83,8 +88,8 @@ def test_tokens_are_added_up():
     lines = [each | {"prompt_tokens": 2000} for each in counts]
     result = summary(*lines, {"prompt_tokens": 100, "cached_tokens": 1900}, {})
     assert result["tokens"] == {"cases": 4, "sent": 8000, "cached": 3800, "cached_share": 0.475}
-    assert "prompt tokens: 8,000 sent for 4 cases, 47.5% of them cached" in scorer.as_text(result)
-    assert "cached" not in scorer.as_text(summary({"prompt_tokens": 2000}))
+    assert "prompt tokens: 8,000 sent for 4 cases, 47.5% of them cached" in as_text(result)
+    assert "cached" not in as_text(summary({"prompt_tokens": 2000}))
 
 
 def test_only_a_scenes_highest_count_is_judged():
@@ -103,7 +108,7 @@ def test_only_a_scenes_highest_count_is_judged():
 )
 def test_odd_settings_are_harmless(settings):
     result = summary({"settings": settings})
-    text = scorer.as_text(result)
+    text = as_text(result)
     assert text.replace("\n", "").isprintable() and len(text) < 6000
     assert json.loads(json.dumps(result, indent=2, allow_nan=False))["counts"]["scored"] == 1
 

@@ -16,7 +16,7 @@ from core_view import Reading, View
 from small_sets import strict_scores
 
 from hayrick import HaystackSet
-from hayrick.bundled import score as scorer
+from hayrick.store.answers import NeedleLine
 from hayrick.tasks import scene
 
 LENGTH = 16_000
@@ -129,7 +129,7 @@ def _reply(answers: list[str]) -> str:
     return f"Answer: {', '.join(answers)}"
 
 
-def _last_half_tells(targets: list[scorer.NeedleLine], length: int) -> bool:
+def _last_half_tells(targets: list[NeedleLine], length: int) -> bool:
     """Whether every target lies in the last half, or is repeated there."""
     late = {target["text"] for target in targets if target["position"] >= length / 2}
     return all(target["text"] in late for target in targets)

@@ -7,7 +7,7 @@ from pathlib import Path
 import hayrick
 from hayrick.builder.build import build
 from hayrick.builder.suites import find_recipes
-from hayrick.bundled import score
+from hayrick.store.answers import AnswerLine
 
 CORE = Path(__file__).resolve().parents[2] / "builders" / "core"
 SETS = {"core-text": "text.toml", "core-hard": "hard.toml"}
@@ -31,7 +31,7 @@ def twin(
     return hayrick.open(build(loaded, work).folder)
 
 
-def answer_lines(built: hayrick.HaystackSet) -> dict[str, score.AnswerLine]:
+def answer_lines(built: hayrick.HaystackSet) -> dict[str, AnswerLine]:
     """By id. They state each case's chance rate and targets."""
     with (built.path / "answers.jsonl").open(encoding="utf-8") as lines:
         return {line["id"]: line for line in map(json.loads, lines)}

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from hayrick._util.workers import Workers
-from hayrick.bundled import score
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, located
 from hayrick.media import medium_of
 from hayrick.selection import Selection
+from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import ANSWERS, MANIFEST, Basis, Manifest, answer_line, checked_path, digest_of
 from hayrick.store.reader import StoredSet
 from hayrick.store.rows import case_row, identified
@@ -63,7 +63,7 @@ def verify_digest(stored: StoredSet) -> None:
         raise HayrickError(f"{stored.folder / ANSWERS} does not agree with the set's cases")
 
 
-def _agrees(case: CaseRecord, stored_line: score.AnswerLine, manifest: Manifest) -> bool:
+def _agrees(case: CaseRecord, stored_line: AnswerLine, manifest: Manifest) -> bool:
     """A line written by an earlier release may lack keys."""
     line = answer_line(
         identified(case, manifest["name"], Basis.in_manifest(manifest).of(case.pieces)), manifest
@@ -79,7 +79,7 @@ def _problem(folder: Path, manifest: Manifest, name: str) -> str | None:
     return None
 
 
-def verify_cases(stored: StoredSet, chosen: Sequence[score.AnswerLine], workers: Workers) -> None:
+def verify_cases(stored: StoredSet, chosen: Sequence[AnswerLine], workers: Workers) -> None:
     job_length = medium_of(stored.manifest).check_job_length
     batches: list[list[str]] = [[]]
     batch_length = 0

@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from hayrick import bundled
 from hayrick._util.files import remove
 from hayrick._util.workers import Workers
 from hayrick.builder.card import CardSubject, card, choose_examples
+from hayrick.builder.scorer_file import scorer_source
 from hayrick.builder.verify import verify_cases, verify_files
 from hayrick.case import CaseRecord, StoredNeedle
 from hayrick.media import medium_of
@@ -33,7 +33,8 @@ def write_set(
         files = write_shards(haystack, medium_of(manifest).storage, staging, workers)
         _keep_only(staging, set(files))
         _write_cases(staging, manifest, cases, needles)
-        for name, original in {"score.py": bundled.SCORER, **attachments}.items():
+        (staging / "score.py").write_text(scorer_source({case.rule for case in cases}), "utf-8", newline="\n")
+        for name, original in attachments.items():
             (staging / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(original, staging / name)
         readme = card(CardSubject(manifest, choose_examples(cases)))

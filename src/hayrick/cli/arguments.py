@@ -3,14 +3,14 @@
 import argparse
 import json
 import re
-from collections.abc import Sequence
 from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hayrick import bundled
 from hayrick.export import FORMATS
+from hayrick.results import DEFAULT_THRESHOLD
 from hayrick.version import VERSION
+from hayrick_scoring.command import add_reading_options
 
 if TYPE_CHECKING:
     from hayrick.export.services import Generation
@@ -23,8 +23,7 @@ _SETS_HELP = (
 )
 
 
-def make_parser(words: Sequence[str]) -> argparse.ArgumentParser:
-    """`words` are those to be parsed. Only the commands that score need the scorer loaded, for its flags."""
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="hayrick",
         description="Needle-in-a-haystack benchmarks for long-context models, in text, video and audio.",
@@ -144,8 +143,7 @@ def make_parser(words: Sequence[str]) -> argparse.ArgumentParser:
     score.add_argument("predictions", type=_path, metavar="PREDICTIONS")
     score.add_argument("--json", action="store_true", help="print one JSON object")
     score.add_argument("--disagreements", action="store_true", help="list where strict scoring differs")
-    if "score" in words:
-        bundled.score.add_options(score)
+    _add_scoring(score)
     _add_selection(score)
 
     compare = command("compare", "say whether a candidate is worse than a baseline, case by case")
@@ -161,8 +159,7 @@ def make_parser(words: Sequence[str]) -> argparse.ArgumentParser:
     compare.add_argument(
         "--fail-on-regression", action="store_true", help="exit with 3 on a regression, and 4 if inconclusive"
     )
-    if "compare" in words:
-        bundled.score.add_reading_options(compare)
+    add_reading_options(compare)
     _add_selection(compare)
 
     report = command("report", "say which model is better, with curves and heat maps, in one HTML file")
@@ -174,8 +171,7 @@ def make_parser(words: Sequence[str]) -> argparse.ArgumentParser:
     report.add_argument("--figures", type=_path, metavar="DIR", help="also write each figure there")
     report.add_argument("--figure-format", type=str.lower, choices=("png", "svg", "pdf"), default="png")
     report.add_argument("--strict", action="store_true", help="draw strict scores in place of published ones")
-    if "report" in words:
-        bundled.score.add_options(report)
+    _add_scoring(report)
     _add_selection(report)
 
     publish = command("publish", "publish a set or a suite to the Hugging Face Hub, under the tag v<version>")
@@ -260,6 +256,23 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
 def _add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=_positive, metavar="N", help="jobs at once (default: one a core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask scheduler")
+
+
+def _add_scoring(parser: argparse.ArgumentParser) -> None:
+    add_reading_options(parser)
+    parser.add_argument(
+        "--threshold", type=share, default=DEFAULT_THRESHOLD, help="for the effective length (default: 85%%)"
+    )
+
+
+def share(written: str) -> float:
+    """Reads 0.9, 90 or 90% as 0.9. argparse shows this function's name when it refuses a value."""
+    value = float(written.rstrip("%"))
+    if written.endswith("%") or value > 1:
+        value /= 100
+    if not 0 < value <= 1:
+        raise ValueError(f"{written} is not a share")
+    return value
 
 
 def _add_selection(parser: argparse.ArgumentParser) -> None:

@@ -56,7 +56,7 @@ def score(arguments: Namespace) -> None:
         print(json.dumps(scores_json(by_set, named.is_several), indent=2))
         return
     for label, scored in by_set.items():
-        print_scores(label if named.is_several else None, scored, arguments)
+        print_scores(label if named.is_several else None, scored, disagreements=arguments.disagreements)
     print_media_differences(by_set)
 
 

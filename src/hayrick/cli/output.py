@@ -6,12 +6,10 @@ import os
 import shlex
 import shutil
 import sys
-from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from hayrick import bundled
 from hayrick.errors import Failure
 
 if TYPE_CHECKING:
@@ -73,14 +71,15 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def print_scores(title: str | None, scored: "Scored", arguments: Namespace | None = None) -> None:
+def print_scores(title: str | None, scored: "Scored", *, disagreements: bool = False) -> None:
+    from hayrick.results.summary_text import as_text, disagreement_lines, printable
+
     if title:
-        print(f"== {bundled.score.printable(title)} ==")
+        print(f"== {printable(title)} ==")
     print_heat_maps(scored)
-    if arguments:
-        print(bundled.score.render(scored.summary, scored.cases, scored.predictions, arguments))
-    else:
-        print(bundled.score.as_text(scored.summary))
+    print(as_text(scored.summary))
+    if disagreements:
+        print("", *disagreement_lines(scored.summary, scored.cases, scored.predictions), sep="\n")
     print(end="\n" if title else "", flush=True)
 
 

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import hayrick
 from hayrick._util.extras import require_extras
-from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.media import medium_of
 from hayrick.results.replies import Reply
+from hayrick.results.verdicts import Verdict, judge
 from hayrick.selection import Selection
+from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import read_answers, read_manifest
+from hayrick_scoring.records import Prediction
 
 if TYPE_CHECKING:  # Inspect imports this module in every run, whatever the task
     from hayrick.api import HaystackSet
@@ -23,7 +25,7 @@ Several = str | float | Sequence[str | float] | None
 @dataclass(frozen=True)
 class Chosen:
     haystack: "HaystackSet"
-    answers: dict[str, score.AnswerLine]
+    answers: dict[str, AnswerLine]
     """By id, shortest first."""
     has_plain_prompt: bool
 
@@ -69,8 +71,8 @@ def _listed(values: Several) -> list[str]:
     return [str(item).strip() for item in items]
 
 
-def verdict_of(case: score.AnswerLine, reply: Reply) -> score.Verdict:
-    return score.judge(case, {"status": reply.status, "output": reply.output, "where": case["id"]})
+def verdict_of(case: AnswerLine, reply: Reply) -> Verdict:
+    return judge(case, Prediction(case["id"], reply.status, reply.output, where=case["id"]))
 
 
 def metric_names(task: str) -> tuple[str, str]:

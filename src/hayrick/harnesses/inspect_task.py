@@ -12,12 +12,12 @@ from inspect_ai.model import ChatMessageUser, ContentAudio, ContentImage, Conten
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from hayrick import bundled
 from hayrick.export.cache_breakpoints import split_text, takes_openai_breakpoints
 from hayrick.harnesses.cases import Chosen, Several, choose, metric_names, verdict_of
 from hayrick.media.text.render import prompt
 from hayrick.results.inspect_logs import sample_reply
 from hayrick.results.replies import Record
+from hayrick.results.summary import summarise
 from hayrick.store.reader import StoredSet
 
 # Each case in flight is in memory several times over, and Inspect's own default climbs to 100.
@@ -111,7 +111,7 @@ def summary() -> Metric:
             return {"scored": 0, "coverage": 0}
         cases = [each.sample_metadata["case"] for each in scores]
         verdicts = [each.score.metadata for each in scores]
-        result = bundled.score.summarise(cases, verdicts)
+        result = summarise(cases, verdicts)
         figures = {
             name: math.nan if value is None else value
             for task_name, row in result["by_task"].items()

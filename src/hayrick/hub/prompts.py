@@ -9,10 +9,10 @@ from typing import Any
 import pyarrow as pa
 
 from hayrick.builder.card import PROMPTS, prompt_stem
-from hayrick.bundled import score
 from hayrick.case import CaseRecord
 from hayrick.media import renderer_of
 from hayrick.media.rendering import Renderer
+from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import FileRecord, file_record
 from hayrick.store.reader import StoredSet
 from hayrick.store.rows import case_row
@@ -41,7 +41,7 @@ def write_prompts(stored: StoredSet, folder: Path) -> dict[str, FileRecord]:
     return {name: file_record(folder / name) for name in sorted(longest)}
 
 
-def _case_shards(lines: Iterable[score.AnswerLine]) -> dict[str, str]:
+def _case_shards(lines: Iterable[AnswerLine]) -> dict[str, str]:
     shard_of, tokens = {}, 0
     for line in lines:
         shard_of[line["id"]] = shard_name(PROMPTS, tokens // _SHARD_TOKENS)
@@ -49,7 +49,7 @@ def _case_shards(lines: Iterable[score.AnswerLine]) -> dict[str, str]:
     return shard_of
 
 
-def _context_shards(lines: Iterable[score.AnswerLine]) -> dict[str, str]:
+def _context_shards(lines: Iterable[AnswerLine]) -> dict[str, str]:
     """Each length has files of its own, so that a tier's config can list them."""
     shard_of: dict[str, str] = {}
     for length, of_length in groupby(lines, key=lambda line: line["length"]):

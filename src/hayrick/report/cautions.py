@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hayrick._util.strings import plural
-from hayrick.bundled import score
 from hayrick.report.excerpts import shortened, text_judged
 from hayrick.report.runs import Report, Run, SuiteReport
 from hayrick.report.task_notes import expects_no_answer
 from hayrick.report.wording import STATUS_NAMES, in_sentence, length_text
+from hayrick.results.details import reason_of
+from hayrick_scoring.absence import CANNOT_READ, WILL_NOT, says_absent
 
 _MOST_OF_A_RUN = 5
 _MESSAGE_CHARACTERS = 300
@@ -38,11 +39,11 @@ def warnings_of(suite: SuiteReport) -> list[str]:
 def reasons_of(run: Run) -> list[str]:
     """The commonest first. Each case's own is in its dialog."""
     counts = Counter(
-        (STATUS_NAMES[prediction["status"]], prediction["reason"])
+        (STATUS_NAMES[prediction.status], reason)
         for case in run.scored.cases
         if (prediction := run.scored.predictions.get(case["id"]))
-        and prediction["status"] in STATUS_NAMES
-        and prediction.get("reason")
+        and prediction.status in STATUS_NAMES
+        and (reason := reason_of(prediction))
     )
     lines = [
         f"{count:,} {status}: {shortened(reason, _MESSAGE_CHARACTERS)}"
@@ -83,5 +84,5 @@ def _about_declining(who: str, run: Run) -> Iterator[str]:
 
 
 def _declines(reply: str) -> bool:
-    patterns = (_REFUSAL, score.CANNOT_READ, score.WILL_NOT)
-    return score.says_absent(reply) or any(pattern.search(reply) for pattern in patterns)
+    patterns = (_REFUSAL, CANNOT_READ, WILL_NOT)
+    return says_absent(reply) or any(pattern.search(reply) for pattern in patterns)

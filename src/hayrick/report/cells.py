@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from hayrick.bundled import score
 from hayrick.report.runs import Report, Run
 from hayrick.report.wording import depth_labels
 from hayrick.results.scored import Cell, target_scores
+from hayrick.results.verdicts import Verdict
+from hayrick.store.answers import AnswerLine
 
 NO_TARGET = "no needle"
 _MEASURED_STEP = 10.0  # in percent, for targets whose depth was not asked for
@@ -26,7 +27,7 @@ class Grid:
 class DepthAxis:
     """Even steps from 0 to 100%, whether or not a case lies at each. Cases with no target have a last row."""
 
-    def __init__(self, cases: Sequence[score.AnswerLine]) -> None:
+    def __init__(self, cases: Sequence[AnswerLine]) -> None:
         wanted = {
             _MEASURED_STEP if case["depth"] is None else case["depth"] for case in cases if _depths(case)
         }
@@ -39,13 +40,11 @@ class DepthAxis:
         self.depths = [100 * row / self._steps for row in range(self._steps + 1)] if wanted else []
         self.labels = depth_labels(self.depths) + ([] if all(map(_depths, cases)) else [NO_TARGET])
 
-    def rows_of(self, case: score.AnswerLine) -> list[int]:
+    def rows_of(self, case: AnswerLine) -> list[int]:
         """The nearest row to each target."""
         return [round(depth * self._steps / 100) for depth in _depths(case)] or [len(self.depths)]
 
-    def scores_by_row(
-        self, report: Report, case: score.AnswerLine, verdict: score.Verdict
-    ) -> dict[int, float]:
+    def scores_by_row(self, report: Report, case: AnswerLine, verdict: Verdict) -> dict[int, float]:
         """Of a scored case."""
         rows = self.rows_of(case)
         if len(rows) == 1:
@@ -90,7 +89,7 @@ def task_grid(report: Report, run: Run) -> Grid:
     return Grid(lengths, tasks, dict(cells))
 
 
-def _depths(case: score.AnswerLine) -> list[float]:
+def _depths(case: AnswerLine) -> list[float]:
     if case["depth"] is not None:
         return [case["depth"]]
     return [needle["depth"] for needle in case["needles"] if needle["role"] == "target"]

@@ -6,11 +6,14 @@ import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
-from hayrick.bundled import score
 from hayrick.report.cells import DepthAxis, depth_axis
 from hayrick.report.excerpts import Span, excerpt, shortened, spans_in_judged, spans_in_output, text_judged
 from hayrick.report.runs import Report, Run, SuiteReport, metric_name
 from hayrick.report.wording import STATUS_NAMES, percent
+from hayrick.results.details import reason_of
+from hayrick.results.verdicts import Verdict
+from hayrick.store.answers import AnswerLine
+from hayrick_scoring.values import needles_of
 
 _MOST_SHOWN, _LEAST_SHOWN = 100_000, 40
 _MOST_UNPACKED = 200_000_000  # characters: a browser reads a set's details as one string
@@ -77,10 +80,8 @@ def _details(report: Report) -> tuple[list[dict[str, Any]], dict[str, list[_Repl
     }
 
 
-def _case(report: Report, case: score.AnswerLine, axis: DepthAxis) -> dict[str, Any]:
-    needles = (
-        score.needles_of(case, "target")[:_MOST_TARGETS] + score.needles_of(case, "decoy")[:_MOST_DECOYS]
-    )
+def _case(report: Report, case: AnswerLine, axis: DepthAxis) -> dict[str, Any]:
+    needles = needles_of(case, "target")[:_MOST_TARGETS] + needles_of(case, "decoy")[:_MOST_DECOYS]
     needles.sort(key=lambda needle: needle["position"])
     return {
         "id": case["id"],
@@ -96,21 +97,19 @@ def _case(report: Report, case: score.AnswerLine, axis: DepthAxis) -> dict[str, 
     }
 
 
-def _reply(
-    report: Report, run: Run, case: score.AnswerLine, verdict: score.Verdict, axis: DepthAxis
-) -> _Reply:
+def _reply(report: Report, run: Run, case: AnswerLine, verdict: Verdict, axis: DepthAxis) -> _Reply:
     prediction = run.scored.predictions.get(case["id"])
     facts: dict[str, Any] = {"verdict": _in_words(verdict)}
     texts: dict[str, tuple[str, list[Span]]] = {}
     if verdict.get("warnings"):
         facts["warnings"] = [shortened(warning, 300) for warning in verdict["warnings"][:3]]
-    if prediction and prediction.get("reason"):
-        texts["reason"] = prediction["reason"], []
+    if prediction and (reason := reason_of(prediction)):
+        texts["reason"] = reason, []
     if prediction and "score" in verdict:
         facts["missedRows"] = [
             row for row, mark in axis.scores_by_row(report, case, verdict).items() if mark < 1
         ]
-        output = prediction["output"]
+        output = prediction.output
         texts["output"] = output, spans_in_output(case, output)
         if len(output) > _PLAIN_REPLY:
             judged = text_judged(case, prediction)
@@ -118,7 +117,7 @@ def _reply(
     return _Reply(facts, texts)
 
 
-def _in_words(verdict: score.Verdict) -> str:
+def _in_words(verdict: Verdict) -> str:
     if "score" not in verdict:
         return f"{STATUS_NAMES[verdict['status']]}, so not scored"
 

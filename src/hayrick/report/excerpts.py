@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 
 from hayrick._util.strings import encodable
-from hayrick.bundled import score
+from hayrick.store.answers import AnswerLine
+from hayrick_scoring.records import Prediction
+from hayrick_scoring.rules import RULES
+from hayrick_scoring.values import mentions, needles_of, plain_value
 
 Span = tuple[int, int]
 Excerpt = list[str | int]
@@ -13,24 +16,24 @@ _MOST_SPANS = 8
 _ANSWER_MARKS = ("Answer:", "answer:", "\\boxed")
 
 
-def text_judged(case: score.AnswerLine, prediction: score.Prediction) -> str:
+def text_judged(case: AnswerLine, prediction: Prediction) -> str:
     """What strict scoring read, folded as the scorer folds it."""
-    reply = score.read_reply(case, prediction["output"], prediction["status"] == "truncated")
-    return score.text_judged(case, reply)
+    judgement = RULES[case["rule"]](case, prediction)
+    return judgement.answer if judgement else ""
 
 
-def spans_in_output(case: score.AnswerLine, output: str) -> list[Span]:
+def spans_in_output(case: AnswerLine, output: str) -> list[Span]:
     """The last mark of an answer, and each answer's first mention, which the published rules go by."""
     mark = max(map(output.rfind, _ANSWER_MARKS))
     spans = [(mark, mark + len(_ANSWER_MARKS[0]))] if mark >= 0 else []
     return spans + ([] if case["rule"] == "exact" else _first_spans(output, case["answers"]))
 
 
-def spans_in_judged(case: score.AnswerLine, judged: str) -> list[Span]:
+def spans_in_judged(case: AnswerLine, judged: str) -> list[Span]:
     """The answers, and the wrong values that would spoil them."""
-    decoys = [needle["value"] for needle in score.needles_of(case, "decoy")]
-    values = [score.plain_value(value) for value in (*case["answers"], *case.get("candidates", []), *decoys)]
-    found = ((score.mentions(judged, value), value) for value in values if value and value in judged)
+    decoys = [needle["value"] for needle in needles_of(case, "decoy")]
+    values = [plain_value(value) for value in (*case["answers"], *case.get("candidates", []), *decoys)]
+    found = ((mentions(judged, value), value) for value in values if value and value in judged)
     return [(places[0], places[0] + len(value)) for places, value in found if places][:_MOST_SPANS]
 
 

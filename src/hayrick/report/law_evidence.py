@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hayrick.bundled import score
 from hayrick.report.power_law import (
     B_STEP,
     FIRST_POSITION,
@@ -18,6 +17,9 @@ from hayrick.report.power_law import (
     fit_many,
     least_squares,
 )
+from hayrick.results.nll_scores import FEWEST_DOCUMENTS, ContextWorth, longest_documents
+from hayrick.results.verdicts import Verdict
+from hayrick_scoring.nll import log_spaced_positions
 
 _RESAMPLES = 1000
 _CLEAR = 4
@@ -43,10 +45,10 @@ class Law:
         return low > LOWEST_B + B_STEP and high < HIGHEST_B - B_STEP and (low > B_STEP or high < -B_STEP)
 
 
-def law_of(verdicts: Sequence[score.Verdict], worth: score.ContextWorth | None) -> Law | str:
+def law_of(verdicts: Sequence[Verdict], worth: ContextWorth | None) -> Law | str:
     """The law, or else why none is claimed. It goes as far as every document does."""
-    documents = [verdict["nll"] for verdict in score.longest_documents(verdicts, "nll")]
-    positions = np.array(score.log_spaced_positions(min(map(len, documents), default=0)), int)
+    documents = [verdict["nll"] for verdict in longest_documents(verdicts, "nll")]
+    positions = np.array(log_spaced_positions(min(map(len, documents), default=0)), int)
     curves = np.array([np.cumsum(losses)[positions - 1] / positions for losses in documents])
     law = find_law(positions.astype(float), curves)
     # Text that gets easier bends the curve too. Only the same tokens under more context tell the two apart.
@@ -58,8 +60,8 @@ def law_of(verdicts: Sequence[score.Verdict], worth: score.ContextWorth | None) 
 
 def find_law(positions: Floats, curves: Floats) -> Law | str:
     """`curves` has a row for each document: its running mean at each position."""
-    if len(curves) < score.FEWEST_DOCUMENTS:
-        return f"too few documents ({len(curves)}; a law needs {score.FEWEST_DOCUMENTS})"
+    if len(curves) < FEWEST_DOCUMENTS:
+        return f"too few documents ({len(curves)}; a law needs {FEWEST_DOCUMENTS})"
     x, curves = positions[positions >= FIRST_POSITION], curves[:, positions >= FIRST_POSITION]
     fit = fit_curve(x.astype(int).tolist(), curves.mean(axis=0).tolist())
     if isinstance(fit, str):

@@ -8,16 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from hayrick.bundled import score
 from hayrick.media.text import TOKENS
 from hayrick.report.drawing import coverage, drawable, framed, look
 from hayrick.report.law_evidence import Law
 from hayrick.report.power_law import FIRST_POSITION, Fit
 from hayrick.report.runs import Report, Run
+from hayrick.results.nll_scores import FEWEST_DOCUMENTS, NllPoint
 
 _HEIGHT = 2.8
 BAND = "Shaded: the 95% interval over documents."
-NO_BAND = f"No interval: that needs {score.FEWEST_DOCUMENTS} documents of one length."
+NO_BAND = f"No interval: that needs {FEWEST_DOCUMENTS} documents of one length."
 _KEY = "Dashed: the fit a * x^b + c. Dotted: the fit carried on. A ring: where the curve leaves it."
 _FEWER = "A vertical bar: fewer documents reach this position, which alone can move the mean."
 
@@ -70,7 +70,7 @@ def shade(axes: Axes, intervals: Mapping[int, list[float] | None], colour: str) 
     axes.fill_between(list(intervals), lows, highs, color=colour, alpha=0.18, lw=0)
 
 
-def _log_axes(axes: Axes, points: list[score.NllPoint]) -> None:
+def _log_axes(axes: Axes, points: list[NllPoint]) -> None:
     """The curves alone set the limits: a fit carried on may run anywhere."""
     means = [at["mean"] for at in points if at["mean"]] or [1.0]
     low, high = min(means) / 1.1, max(means) * 1.1

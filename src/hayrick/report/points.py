@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from hayrick.bundled import score
 from hayrick.media.lengths import Scale
 from hayrick.report.cells import depth_axis, lengths_of
 from hayrick.report.runs import NEARLY_ALL, Report, Run
 from hayrick.report.task_notes import chance_rates
 from hayrick.report.wording import in_sentence, listed
 from hayrick.results.scored import target_scores
+from hayrick.results.tallies import mean_and_interval
+from hayrick.results.verdicts import Verdict
+from hayrick.store.answers import AnswerLine
+from hayrick_scoring.intervals import Observation
 
-_Observed = tuple[int, "score.Verdict", float]
+_Observed = tuple[int, "Verdict", float]
 """The number of a point, a case, and its score there."""
 
 
@@ -78,7 +81,7 @@ def by_depth(report: Report, task: str) -> Curves:
     used = {row for case, _ in report.runs[0].judged(task) for row in axis.rows_of(case)}
     rows = [row for row in range(len(axis.depths)) if row in used]
 
-    def observe(case: score.AnswerLine, verdict: score.Verdict) -> Iterable[_Observed]:
+    def observe(case: AnswerLine, verdict: Verdict) -> Iterable[_Observed]:
         marks = axis.scores_by_row(report, case, verdict)
         return [(rows.index(row), verdict, mark) for row, mark in marks.items() if row < len(axis.depths)]
 
@@ -100,7 +103,7 @@ def by_position(report: Report, task: str) -> Curves:
     edges = position_edges(lengths_of(report, task), scale)
     inner_edges, bins = [edge * scale.positions_per_unit for edge in edges[1:-1]], len(edges) - 1
 
-    def observe(case: score.AnswerLine, verdict: score.Verdict) -> Iterable[_Observed]:
+    def observe(case: AnswerLine, verdict: Verdict) -> Iterable[_Observed]:
         marks = zip(verdict["hits"], target_scores(case, verdict, strict=report.strict), strict=True)
         return [(bisect_right(inner_edges, hit.position), verdict, mark) for hit, mark in marks]
 
@@ -127,7 +130,7 @@ def position_edges(lengths: list[int], scale: Scale) -> list[int]:
 def _comparable_series(
     report: Report,
     task: str,
-    observe: Callable[["score.AnswerLine", "score.Verdict"], Iterable[_Observed]],
+    observe: Callable[["AnswerLine", "Verdict"], Iterable[_Observed]],
     count: int,
 ) -> tuple[list[tuple[Run, list[Point | None]]], str]:
     """And a note of the runs left out: pooled over its short cases alone, a partial run would look best."""
@@ -142,12 +145,12 @@ def _comparable_series(
 
 
 def _pooled(found: Iterable[_Observed], expected_cases: Sequence[int]) -> list[Point | None]:
-    groups, observation = defaultdict(list), score.Observation  # each look-up in the lazy scorer costs a call
+    groups, observation = defaultdict(list), Observation  # each look-up in the lazy scorer costs a call
     for number, verdict, value in found:
         groups[number].append(observation(verdict, value))
     points: list[Point | None] = [None] * len(expected_cases)
     for number, group in groups.items():
-        share, interval = score.mean_and_interval(group)
+        share, interval = mean_and_interval(group)
         assert share is not None and interval
         cases = len({each.verdict["id"] for each in group})
         points[number] = Point(

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import comb, fsum
 
-from hayrick.bundled import score
 from hayrick.report.runs import Report, SuiteReport
 from hayrick.results.matching import pairs_of, was_run
 from hayrick.results.paired import USUAL_LEVEL, Difference, Pair, difference_of, has_few_haystacks, pooled
+from hayrick.results.verdicts import Verdict
+from hayrick_scoring.headline import headline_observations
 
-_Results = dict[tuple[str, str], "score.Verdict"]
+_Results = dict[tuple[str, str], "Verdict"]
 """The cases that a model ran, by set and id."""
 
 
@@ -73,7 +74,7 @@ class _Shared:
 
     label: str
     report: Report
-    verdicts: dict[str, list["score.Verdict"]]
+    verdicts: dict[str, list["Verdict"]]
     """By model, in one order."""
 
     @property
@@ -94,7 +95,7 @@ class _Shared:
         pairs = pairs_of(self.report.runs[0].scored, cases)
         if not self.has_headline:
             return pairs
-        weighted = zip(pairs, score.headline_observations(self.verdicts[baseline]), strict=True)
+        weighted = zip(pairs, headline_observations(self.verdicts[baseline]), strict=True)
         return [pair._replace(weight=len(pairs) * each.weight) for pair, each in weighted]
 
     def total(self, model: str) -> float:

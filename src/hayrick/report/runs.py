@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Literal, Self
 
 from hayrick._util.strings import encodable
-from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.media.lengths import Scale
 from hayrick.results.scored import Scored
+from hayrick.results.verdicts import Verdict
+from hayrick.store.answers import AnswerLine
+from hayrick_scoring.records import SCORED
 
 NEARLY_ALL = 0.95
 """A run with this share of another's cases counts as being as whole, so that a few errors do not set it apart."""
@@ -24,10 +26,10 @@ class Run:
     number: int = 0
     """The model's place among those given, which sets its colour in every set."""
 
-    def verdicts(self, task: str | None) -> list[score.Verdict]:
+    def verdicts(self, task: str | None) -> list[Verdict]:
         return [verdict for _, verdict in self.judged(task)]
 
-    def judged(self, task: str | None) -> list[tuple[score.AnswerLine, score.Verdict]]:
+    def judged(self, task: str | None) -> list[tuple[AnswerLine, Verdict]]:
         """The cases of one task, with their verdicts. None stands for all that ask a question."""
         pairs = zip(self.scored.cases, self.scored.verdicts, strict=True)
         return [pair for pair in pairs if (pair[0]["task"] == task if task else pair[0]["rule"] != "nll")]
@@ -42,7 +44,7 @@ class Run:
         return None if coverage["partial"] else (name, tiers[name]["cases"])
 
     def count_scored(self, task: str | None) -> int:
-        return sum(verdict["status"] in score.SCORED for verdict in self.verdicts(task))
+        return sum(verdict["status"] in SCORED for verdict in self.verdicts(task))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from hayrick.bundled import score
 from hayrick.report.cautions import reasons_of, warnings_of
 from hayrick.report.cells import depth_grid, lengths_of, task_grid
 from hayrick.report.drawing import saved
@@ -23,9 +22,12 @@ from hayrick.report.task_notes import chance_text, what_it_asks
 from hayrick.report.verdict import verdict
 from hayrick.report.wording import effective_text
 from hayrick.report.worth_curves import worth_figure
+from hayrick.results.details import flat_settings
 from hayrick.results.matching import pairs_of, was_run
 from hayrick.results.media_difference import media_differences
+from hayrick.results.nll_scores import FEWEST_DOCUMENTS
 from hayrick.results.paired import Difference
+from hayrick.results.summary_text import nats_text, tokens_text
 
 
 @dataclass(frozen=True)
@@ -138,8 +140,8 @@ def nll(report: Report) -> Iterator[Section]:
     values = {
         "laws": laws,
         "first": FIRST_POSITION,
-        "fewest": score.FEWEST_DOCUMENTS,
-        "nats_text": score.nats_text,
+        "fewest": FEWEST_DOCUMENTS,
+        "nats_text": nats_text,
         "images": {name: image(figure) for name, figure in figures.items()},
     }
     yield Section("nll.html", values, figures)
@@ -148,8 +150,8 @@ def nll(report: Report) -> Iterator[Section]:
 def provenance(suite: SuiteReport) -> Iterator[Section]:
     values = {
         "reasons_of": reasons_of,
-        "flat_settings": score.flat_settings,
-        "tokens_text": score.tokens_text,
+        "flat_settings": flat_settings,
+        "tokens_text": tokens_text,
     }
     yield Section("provenance.html", values, link="What was run")
 

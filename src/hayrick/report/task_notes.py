@@ -2,11 +2,12 @@
 
 from statistics import fmean
 
-from hayrick.bundled import score
 from hayrick.report.runs import Report
 from hayrick.report.wording import percent
+from hayrick.store.answers import AnswerLine
 from hayrick.tasks import all_tasks
 from hayrick.tasks.scene import SCENE_TASKS
+from hayrick_scoring.exact import NONE
 
 _QUESTION_CHARACTERS = 160
 
@@ -47,5 +48,5 @@ def chance_text(report: Report, task: str | None) -> str:
     return f"Chance:\N{NO-BREAK SPACE}{' to '.join(dict.fromkeys(map(percent, (rates[0], rates[-1]))))}."
 
 
-def expects_no_answer(case: score.AnswerLine) -> bool:
-    return case["rule"] == "declines" or case["answers"] == [score.NONE]
+def expects_no_answer(case: AnswerLine) -> bool:
+    return case["rule"] == "declines" or case["answers"] == [NONE]

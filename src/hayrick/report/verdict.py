@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hayrick._util.strings import plural
-from hayrick.bundled import score
 from hayrick.report.ranking import Ranking, rank
 from hayrick.report.runs import NEARLY_ALL, Report, SuiteReport
 from hayrick.report.task_notes import chance_rates
@@ -13,6 +12,7 @@ from hayrick.results.comparison import Finding
 from hayrick.results.matching import match
 from hayrick.results.paired import USUAL_LEVEL, Difference, confidence_text, direction
 from hayrick.results.parts import findings, parts_of
+from hayrick.results.tallies import mean_and_interval, observed
 
 _MOST_EXCEPTIONS = 3
 _CLEAR = 0.001
@@ -188,7 +188,7 @@ def _no_better_than_guessing(suite: SuiteReport, model: str) -> list[str]:
     sets = []
     for label, report in suite.sets.items():
         if report.has_scenes and (run := report.run_of(model)) and (rates := chance_rates(report, None)):
-            _, interval = score.mean_and_interval(score.observed(run.verdicts(None), "strict"))
+            _, interval = mean_and_interval(observed(run.verdicts(None), "strict"))
             if interval and interval[0] <= rates[-1]:
                 sets.append(label)
     return [f"Even {in_sentence(model)} is not shown to beat guessing on {listed(sets)}."] if sets else []
@@ -223,7 +223,7 @@ def _alone(label: str, report: Report) -> str:
                 f"of {percent(figure['score'])} (95% interval {interval_text(figure['interval'])}).{reach}"
             )
     if report.has_scenes or len(report.tasks) == 1:
-        share, interval = score.mean_and_interval(score.observed(run.verdicts(None), "strict"))
+        share, interval = mean_and_interval(observed(run.verdicts(None), "strict"))
         assert share is not None and interval
         rates = chance_rates(report, None if report.has_scenes else report.tasks[0])
         standing = f"{_against_guessing(interval[0], rates[-1])}, with" if rates and rates[-1] < 1 else "has"

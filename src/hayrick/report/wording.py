@@ -4,8 +4,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from hayrick.bundled import score
 from hayrick.media.lengths import Scale
+from hayrick.results.effective_length import (
+    CANNOT_TELL,
+    NEAR_CHANCE,
+    NO_BASE,
+    UNDER_THRESHOLD,
+    EffectiveLength,
+)
 from hayrick.results.paired import end_text
 
 STATUS_NAMES = {"too_long": "too long", "error": "in error", "missing": "not run"}
@@ -36,15 +42,15 @@ def length_text(scale: Scale, length: int) -> str:
     return scale.with_unit(scale.label(length))
 
 
-def effective_text(effective: score.EffectiveLength, scale: Scale) -> tuple[str, str]:
+def effective_text(effective: EffectiveLength, scale: Scale) -> tuple[str, str]:
     """The length, and then its interval or the reason that there is none."""
     if effective["length"] is None or effective["interval"] is None:
         reason = effective["reason"] or ""
         in_brief = {
-            score.NO_BASE: "base not scored",
-            score.NEAR_CHANCE: "base too near chance",
-            score.CANNOT_TELL: "too uncertain",
-            score.UNDER_THRESHOLD: "too low at every length",
+            NO_BASE: "base not scored",
+            NEAR_CHANCE: "base too near chance",
+            CANNOT_TELL: "too uncertain",
+            UNDER_THRESHOLD: "too low at every length",
         }
         return "none", in_brief.get(reason, reason)
     low, high = (scale.label(end) if end else None for end in effective["interval"])

@@ -1,1 +1,4 @@
-"""A model's predictions, read from any tool and judged by `score.py`."""
+"""A model's predictions, read from any tool, and all their statistics beyond those of `score.py`."""
+
+DEFAULT_THRESHOLD = 0.85
+"""Of the effective length."""

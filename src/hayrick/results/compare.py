@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.results.compare_text import set_sentence, suite_sentence
 from hayrick.results.comparison import Comparison, Outcome, SetComparison, Side, Totals
+from hayrick.results.details import flat_settings
 from hayrick.results.doubts import doubts, is_length_search
 from hayrick.results.matching import Matched, match
 from hayrick.results.paired import USUAL_LEVEL, Difference, difference_of, direction, pooled
 from hayrick.results.parts import findings, parts_of
 from hayrick.results.scored import Scored
+from hayrick.results.summary_text import printable
 
 # The test over all cases raises a false alarm in 2.5% of runs. The other tests share as much again.
 _SETS_SHARE = 0.5  # of its level, for a suite's sets
@@ -33,11 +34,11 @@ def compare(runs: Sequence[tuple[Scored, Scored | None]], not_in_baseline: Seque
         overall["few_haystacks"] = any(each["few_haystacks"] for each in sets.values())
     sign = direction(overall) if overall else 0
     doubted = [
-        f"on {score.printable(name)}, {doubt}" if len(sets) > 1 else doubt
+        f"on {printable(name)}, {doubt}" if len(sets) > 1 else doubt
         for name, each in sets.items()
         for doubt in each["doubts"]
     ]
-    doubted += [f"the baseline did not run {score.printable(name)}" for name in not_in_baseline]
+    doubted += [f"the baseline did not run {printable(name)}" for name in not_in_baseline]
     is_regression = sign < 0 or any(each["regression"] for each in sets.values())
     loss_allowed = max(each["loss_ruled_out"] or 0 for each in sets.values())
     outcome = _outcome(overall, is_regression, doubted, loss_allowed)
@@ -57,7 +58,7 @@ def _matched_sets(runs: Sequence[tuple[Scored, Scored | None]]) -> tuple[dict[st
         else:
             matched[name] = match(baseline, candidate)
     if not matched:
-        reasons = "; ".join(f"{score.printable(name)}: {reason}" for name, reason in skipped.items())
+        reasons = "; ".join(f"{printable(name)}: {reason}" for name, reason in skipped.items())
         raise HayrickError(f"there is nothing to compare ({reasons or 'no set was given'})")
     read = {
         name: each
@@ -74,7 +75,7 @@ def _free_name(scored: Scored, taken: set[str]) -> str:
     name = scored.manifest["name"]
     free = name if name not in taken else f"{name}-{scored.manifest['digest'][:12]}"
     if free in taken:
-        raise HayrickError(f"the set {score.printable(name)} is given more than once")
+        raise HayrickError(f"the set {printable(name)} is given more than once")
     return free
 
 
@@ -159,7 +160,7 @@ def _settings_that_differ(matched: Matched) -> dict[str, list[object]]:
     if not matched.candidate:
         return {}
     first, second = (
-        score.flat_settings(scored.summary["settings"]) for scored in (matched.baseline, matched.candidate)
+        flat_settings(scored.summary["settings"]) for scored in (matched.baseline, matched.candidate)
     )
     names = sorted(name for name in first | second if first.get(name) != second.get(name))
     return {name: [first.get(name), second.get(name)] for name in names}

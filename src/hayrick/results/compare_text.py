@@ -3,9 +3,9 @@
 import math
 
 from hayrick._util.strings import plural
-from hayrick.bundled import score
 from hayrick.results.comparison import Comparison, Finding, Outcome, PairCounts, SetComparison, Side
 from hayrick.results.paired import Difference, confidence_text, direction, points_text
+from hayrick.results.summary_text import SETTINGS_SHOWN, model_text, printable, setting_text, warning_lines
 
 _NO_DIFFERENCE = "Neither is shown to be better"
 _LAST_LINES = {"regression": "REGRESSION", "inconclusive": "INCONCLUSIVE", "pass": "PASS: no regression"}
@@ -35,7 +35,7 @@ def suite_sentence(result: Comparison, sign: int) -> str:
         clauses = _clauses(next(iter(sets.values())))
         return _sentence(f"The candidate {_joined(clauses)}" if clauses else _NO_DIFFERENCE, result)
     parts = [
-        f"on {score.printable(name)} it {_joined(clauses)}"
+        f"on {printable(name)} it {_joined(clauses)}"
         for name, each in sets.items()
         if (clauses := _clauses(each))
     ]
@@ -54,7 +54,7 @@ def comparison_lines(comparison: Comparison) -> list[str]:
     lines = []
     for name, result in comparison["sets"].items():
         lines += [
-            score.printable(name),
+            printable(name),
             *_model_lines(result),
             *_table_lines(result),
             _counts(result["counts"]),
@@ -62,7 +62,7 @@ def comparison_lines(comparison: Comparison) -> list[str]:
         if len(comparison["sets"]) > 1:
             lines.append(result["sentence"])
         lines.append("")
-    lines += [f"skipped {score.printable(name)}: {reason}" for name, reason in comparison["skipped"].items()]
+    lines += [f"skipped {printable(name)}: {reason}" for name, reason in comparison["skipped"].items()]
     return [*lines, comparison["sentence"], _LAST_LINES[comparison["verdict"]]]
 
 
@@ -86,7 +86,7 @@ def _clauses(result: SetComparison) -> list[str]:
 
 
 def _where(finding: Finding, unit: str) -> str:
-    task = f" on {score.printable(finding['task'])}" if finding["task"] else ""
+    task = f" on {printable(finding['task'])}" if finding["task"] else ""
     start, end = finding["from_length"], finding["to_length"]
     reach = f"at {end:,}" if start == end else f"from {start:,} to {end:,}"
     return f"by {100 * abs(finding['difference']):.1f} points{task} {reach} {unit}"
@@ -113,9 +113,9 @@ def _model_lines(result: SetComparison) -> list[str]:
     models = result["models"]
     lines = [*_side_lines("baseline", models["baseline"]), *_side_lines("candidate", models["candidate"])]
     differing = list(result["settings_that_differ"].items())
-    for name, values in differing[: score.SETTINGS_SHOWN]:
-        before, after = ("not set" if value is None else score.setting_text(value) for value in values)
-        lines.append(f"differs:   {score.printable(name)} was {before}, and is {after}")
+    for name, values in differing[:SETTINGS_SHOWN]:
+        before, after = ("not set" if value is None else setting_text(value) for value in values)
+        lines.append(f"differs:   {printable(name)} was {before}, and is {after}")
     return lines
 
 
@@ -123,8 +123,8 @@ def _side_lines(role: str, side: Side | None) -> list[str]:
     label = f"{role}:".ljust(11)
     if side is None:
         return [f"{label}no predictions"]
-    details = [score.printable(side["signature"]), *score.warning_lines(side["warnings"])]
-    return [label + score.model_text(side["model"], side["settings"]), *(" " * 11 + line for line in details)]
+    details = [printable(side["signature"]), *warning_lines(side["warnings"])]
+    return [label + model_text(side["model"], side["settings"]), *(" " * 11 + line for line in details)]
 
 
 def _table_lines(result: SetComparison) -> list[str]:
@@ -132,7 +132,7 @@ def _table_lines(result: SetComparison) -> list[str]:
     if not rows:
         return []
     if len(result["by_task"]) > 1:
-        rows |= {score.printable(task): row for task, row in result["by_task"].items()}
+        rows |= {printable(task): row for task, row in result["by_task"].items()}
     lines = [f"{'':<20}{'cases':>7}{'baseline':>10}{'candidate':>11}  difference in points [interval]"]
     for label, row in rows.items():
         shares = f"{row['cases']:>7,}{row['baseline']:>10.1%}{row['candidate']:>11.1%}"

@@ -2,8 +2,9 @@
 
 from typing import Any, Literal, TypedDict
 
-from hayrick.bundled import score
+from hayrick.results.makers import Tokens
 from hayrick.results.paired import Difference
+from hayrick.results.warnings import ScoreWarning
 
 Verdict = Literal["regression", "inconclusive", "pass"]
 
@@ -64,8 +65,8 @@ class PairCounts(TypedDict):
 class Side(TypedDict):
     model: str | None
     settings: dict[str, Any]
-    tokens: "score.Tokens | None"
-    warnings: "list[score.ScoreWarning]"
+    tokens: "Tokens | None"
+    warnings: "list[ScoreWarning]"
     signature: str
 
 

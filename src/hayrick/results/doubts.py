@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from hayrick._util.strings import plural
-from hayrick.bundled import score
 from hayrick.results.matching import Matched
 from hayrick.results.scored import Scored
+from hayrick.results.tallies import observed
+from hayrick_scoring.intervals import bounds, estimate_of
 
 LARGE_LOSS = 0.1
 _MOST_FAILED_IN_BOTH = 0.05  # a server may reject a few prompts whatever the model
@@ -47,9 +48,9 @@ def _near_chance(matched: Matched, loss_allowed: float) -> Iterator[str]:
     chances, verdicts = matched.baseline.chances, [own for own, _ in matched.answered]
     verdicts = [each for each in verdicts if chances[each["id"]] < 1] or verdicts  # declining needs no skill
     chance = fmean(matched.baseline.guesses[each["id"]] for each in verdicts)
-    estimate = score.estimate_of(score.observed(verdicts, "strict"))
+    estimate = estimate_of(observed(verdicts, "strict"))
     figures = f"{estimate.share:.1%} right, where guessing gets {chance:.1%}"
-    if score.bounds(estimate)[0] <= chance:
+    if bounds(estimate)[0] <= chance:
         yield f"the baseline is not shown to be above chance ({figures})"
     elif estimate.share - chance <= max(LARGE_LOSS, loss_allowed):
         yield f"the baseline is too near chance for a large loss to show ({figures})"

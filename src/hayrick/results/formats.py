@@ -1,15 +1,16 @@
 """Other tools' result files, as plain predictions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
-from hayrick.bundled import score
 from hayrick.errors import HayrickError, located
 from hayrick.results.batches import batch_result, batch_settings, is_request
 from hayrick.results.inspect_logs import inspect_results, inspect_settings, read_eval
 from hayrick.results.prompt_logprobs import saved_losses
 from hayrick.results.replies import Record, Reply, only
+from hayrick_scoring.files import read_rows
+from hayrick_scoring.records import SCORED, UNSCORED, ScoringError
 
 Rows = Iterator[tuple[str, Record]]
 
@@ -25,15 +26,17 @@ class _RequestFileError(HayrickError):
     pass
 
 
-def prediction_rows(path: Path, encoding: str | None = None) -> Rows:
+def prediction_rows(path: Path, encoding: str | None = None, case_ids: Container[str] = ()) -> Rows:
     """Each row of a file or folder, with its file and line, in the form that `score.py` takes."""
     try:
-        yield from _folder_rows(path, encoding) if path.is_dir() else _file_rows(path, encoding)
-    except score.ScoringError as error:
+        yield from (
+            _folder_rows(path, encoding, case_ids) if path.is_dir() else _file_rows(path, encoding, case_ids)
+        )
+    except ScoringError as error:
         raise HayrickError(str(error)) from None
 
 
-def _folder_rows(folder: Path, encoding: str | None) -> Rows:
+def _folder_rows(folder: Path, encoding: str | None, case_ids: Container[str]) -> Rows:
     empty = True
     for path in sorted(folder.rglob("*")):
         hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
@@ -41,7 +44,7 @@ def _folder_rows(folder: Path, encoding: str | None) -> Rows:
             continue
         started = False
         try:
-            for row in _file_rows(path, encoding):
+            for row in _file_rows(path, encoding, case_ids):
                 started, empty = True, False
                 yield row
         except _RequestFileError:
@@ -51,9 +54,9 @@ def _folder_rows(folder: Path, encoding: str | None) -> Rows:
         raise HayrickError(f"{folder}: no results in this folder's {', '.join(_SUFFIXES)} files")
 
 
-def _file_rows(path: Path, encoding: str | None) -> Rows:
+def _file_rows(path: Path, encoding: str | None, case_ids: Container[str]) -> Rows:
     is_eval = path.suffix.lower() == ".eval"
-    for where, row in [(str(path), read_eval(path))] if is_eval else score.read_rows(path, encoding):
+    for where, row in [(str(path), read_eval(path))] if is_eval else read_rows(path, encoding, case_ids):
         if _MARKS.isdisjoint(row):
             yield where, row
             continue
@@ -72,7 +75,7 @@ def _predictions(row: Record) -> list[Record]:
         results, settings = list(inspect_results(row)), inspect_settings(row)
     elif "output" not in row and (losses := saved_losses(row)):
         return [losses]
-    elif "output" in row or row.get("status") in (*score.SCORED, *score.UNSCORED):
+    elif "output" in row or row.get("status") in (*SCORED, *UNSCORED):
         return [row]
     elif "resps" in row and "doc" in row:
         results = [_lm_eval_result(row)]

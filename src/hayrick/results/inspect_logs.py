@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hayrick._util.extras import require_extras
-from hayrick.bundled import score
 from hayrick.errors import HayrickError, located
 from hayrick.results.refusals import limit_of
 from hayrick.results.replies import DROPPED, Record, Reply, failure, finished, has_reasoning, only, text_of
 from hayrick.results.usage import inspect_usage
+from hayrick_scoring.records import SCORED
 
 # These change how requests travel, and not the replies. Headers may hold a key.
 _TRANSPORT = {"max_connections", "adaptive_connections", "max_retries", "timeout", "attempt_timeout"}
@@ -51,7 +51,7 @@ def inspect_results(log: Record) -> Iterator[tuple[str, Reply]]:
         case_id = sample["id"]
         with located(f"sample {case_id}"):
             reply = sample_reply(sample)
-            if reply.status in score.SCORED:
+            if reply.status in SCORED:
                 only((answered.setdefault(case_id, reply), reply), "epochs")
         yield case_id, reply
 

@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hayrick.bundled import score
 from hayrick.results.comparison import PairCounts
 from hayrick.results.paired import Pair
 from hayrick.results.scored import Scored
 from hayrick.results.twins import counterparts, seed_of
+from hayrick.results.verdicts import Verdict
+from hayrick_scoring.records import SCORED
 
 Measure = Literal["strict", "score", "readable"]
 """What a verdict holds of a case, from 0 to 1, where more is better."""
-Both = tuple["score.Verdict", "score.Verdict"]
+Both = tuple["Verdict", "Verdict"]
 """The baseline's verdict on a case, and the candidate's."""
 
 
@@ -65,14 +66,14 @@ def match(baseline: Scored, candidate: Scored | None) -> Matched:
         if case["rule"] == "nll":
             continue
         before, after = own["status"], other["status"] if other else "missing"
-        if before in score.SCORED:
-            if other and after in score.SCORED:
+        if before in SCORED:
+            if other and after in SCORED:
                 matched.answered.append((own, other))
             elif other and after == "too_long":
                 matched.newly_refused.append((own, other))
             else:
                 matched.unpaired[after] += 1
-        elif after not in score.SCORED:
+        elif after not in SCORED:
             matched.unpaired["failed_in_both" if before == "error" else "answered_by_neither"] += 1
         elif other and before == "too_long":
             matched.newly_answered.append((own, other))
@@ -81,7 +82,7 @@ def match(baseline: Scored, candidate: Scored | None) -> Matched:
     return matched
 
 
-def was_run(verdict: "score.Verdict") -> bool:
+def was_run(verdict: "Verdict") -> bool:
     return verdict["status"] not in ("missing", "error")
 
 
@@ -95,7 +96,7 @@ def pairs_of(baseline: Scored, cases: Iterable[Both], measure: Measure = "strict
     return pairs
 
 
-def _haystack(scored: Scored, verdict: "score.Verdict") -> str:
+def _haystack(scored: Scored, verdict: "Verdict") -> str:
     """A name that holds across a suite, in which a scene is one unit in all its media."""
     if "scene" in verdict:
         return f"seed {seed_of(scored.manifest)}, scene {verdict['scene']}"

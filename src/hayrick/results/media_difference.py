@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import TypedDict
 
-from hayrick.bundled import score
 from hayrick.media import MEDIA
 from hayrick.recipe import MAX_SCENES_PER_LENGTH
 from hayrick.results.paired import Pair, difference_of, points_text
 from hayrick.results.scored import Scored
+from hayrick.results.summary_text import cases_text, printable
+from hayrick.results.tallies import observed
 from hayrick.results.twins import by_question, seed_of
+from hayrick.results.verdicts import Verdict
+from hayrick_scoring.intervals import bounds, estimate_of
 
 _FEWEST_SCENES = 2  # the scene is the unit wherever there is a spread
 
@@ -55,7 +58,7 @@ class MediaDifference(TypedDict):
     """The shared questions that were not scored in both. A refusal says nothing of what a model perceives."""
 
 
-_Verdicts = tuple["score.Verdict", "score.Verdict"]
+_Verdicts = tuple["Verdict", "Verdict"]
 
 
 def media_differences(results: Sequence[Scored]) -> list[MediaDifference]:
@@ -76,7 +79,7 @@ def media_difference_lines(differences: Sequence[MediaDifference]) -> list[str]:
     lines = []
     for each in differences:
         first, second = each["modalities"]
-        names = [score.printable(name) for name in each["sets"]]
+        names = [printable(name) for name in each["sets"]]
         lines.append(f"{names[1]} against {names[0]} on the same scenes, with differences in points [95%]")
         falls = [f"{medium} from its base" for medium in (first, second)]
         rows = [[*each["units"], "cases", first, second, f"{second} less {first}", *falls]]
@@ -88,7 +91,7 @@ def media_difference_lines(differences: Sequence[MediaDifference]) -> list[str]:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
         if each["left_out"]:
-            lines.append(f"left out, as they were not scored in both: {score.cases_text(each['left_out'])}")
+            lines.append(f"left out, as they were not scored in both: {cases_text(each['left_out'])}")
         lines.append("")
     return lines
 
@@ -156,12 +159,12 @@ def _pooled_difference(shared: list[_Verdicts]) -> PooledDifference:
         Pair(own["id"], own["task"], own["length"], own["haystack"], own["strict"], other["strict"])
         for own, other in shared
     ]
-    estimates = [score.estimate_of(score.observed(side, "strict")) for side in zip(*shared, strict=True)]
+    estimates = [estimate_of(observed(side, "strict")) for side in zip(*shared, strict=True)]
     difference = difference_of(pairs, fewest_haystacks=_FEWEST_SCENES)
     return {
         "cases": len(pairs),
         "scenes": len({pair.haystack for pair in pairs}),
-        "scores": [{"value": estimate.share, "interval": score.bounds(estimate)} for estimate in estimates],
+        "scores": [{"value": estimate.share, "interval": bounds(estimate)} for estimate in estimates],
         "difference": {"value": difference["difference"], "interval": difference["interval"]},
     }
 

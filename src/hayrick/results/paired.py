@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple, TypedDict, TypeVar, cast
 
-from hayrick.bundled import score
+from hayrick.results.verdicts import Verdict
+from hayrick_scoring.intervals import Observation, estimate_of, wilson
 
 USUAL_LEVEL = 0.05
 """The share of runs in which a 95% interval misses the truth."""
@@ -52,15 +53,15 @@ def difference_of(
     The p-value is the level at which that interval just reaches 0.
     """
     by_case = has_few_haystacks(pairs, fewest_haystacks)
-    observations, observe = [], score.Observation  # each look-up in the lazy scorer costs a call
+    observations, observe = [], Observation  # each look-up in the lazy scorer costs a call
     for pair in pairs:
         place = {"id": pair.id, "length": pair.length, "haystack": pair.id if by_case else pair.haystack}
         moved = (1 + pair.candidate - pair.baseline) / 2
-        observations.append(observe(cast("score.Verdict", place), moved, pair.weight))
-    share, worth = score.estimate_of(observations)
+        observations.append(observe(cast("Verdict", place), moved, pair.weight))
+    share, worth = estimate_of(observations)
     z, half_a_case = NormalDist().inv_cdf(1 - level / 2), 0.5 / worth
-    low = score.wilson(max(0, share - half_a_case), worth, z)[0]
-    high = score.wilson(min(1, share + half_a_case), worth, z)[1]
+    low = wilson(max(0, share - half_a_case), worth, z)[0]
+    high = wilson(min(1, share + half_a_case), worth, z)[1]
     z_seen = max(0, abs(share - 0.5) - half_a_case) * 2 * math.sqrt(worth)
     scale = math.fsum(pair.weight for pair in pairs) / len(pairs)
     return {

@@ -4,24 +4,33 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
-from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.media import scale_of
 from hayrick.media.lengths import Scale
 from hayrick.recipe import seed_advice
+from hayrick.results import DEFAULT_THRESHOLD
+from hayrick.results.details import with_details_of_repeats
 from hayrick.results.formats import prediction_rows
+from hayrick.results.summary import Scores, summarise
+from hayrick.results.verdicts import Verdict, judge
 from hayrick.selection import Selection
+from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import ANSWERS, Manifest, read_answers, read_manifest
+from hayrick_scoring.nll import prediction_or_losses
+from hayrick_scoring.predictions import ANOTHER_SET, check_cases, join
+from hayrick_scoring.records import Prediction, Rows, ScoringError
+from hayrick_scoring.rules import RULES
 
 
 @dataclass(frozen=True)
 class Options:
-    """The flags of `score.py`."""
+    """The flags of `hayrick score`."""
 
     blank: str | None = None
     skip_unknown: bool = False
-    threshold: float = score.DEFAULT_THRESHOLD
+    threshold: float = DEFAULT_THRESHOLD
     encoding: str | None = None
 
 
@@ -43,12 +52,12 @@ class Cell:
 
 @dataclass(frozen=True)
 class Scored:
-    cases: list[score.AnswerLine]
-    predictions: dict[str, score.Prediction]
+    cases: list[AnswerLine]
+    predictions: dict[str, Prediction]
     """By id."""
-    verdicts: list[score.Verdict]
+    verdicts: list[Verdict]
     """One for each case."""
-    summary: score.Scores
+    summary: Scores
     scale: Scale
     manifest: Manifest
 
@@ -98,11 +107,26 @@ class Scored:
         return dict(grid)
 
 
-def target_scores(case: score.AnswerLine, verdict: score.Verdict, *, strict: bool) -> list[float]:
+def target_scores(case: AnswerLine, verdict: Verdict, *, strict: bool) -> list[float]:
     """A score for each target of a scored case. Their mean is the case's score."""
     if case["rule"] == "order":  # its hits only say that a value was found, in whatever order
         return [verdict["strict"] if strict else verdict["score"]] * len(verdict["hits"])
     return [hit.strict if strict else hit.score for hit in verdict["hits"]]
+
+
+def standing_predictions(
+    rows: Rows, case_ids: set[str], options: Options
+) -> tuple[dict[str, Prediction], int]:
+    """The predictions by id, and how many unknown ids were skipped."""
+    predictions = [prediction_or_losses(where, row, options.blank) for where, row in rows]
+    lines = defaultdict(list)
+    for prediction in predictions:
+        lines[prediction.id].append(prediction)
+    standing = join(predictions, case_ids, options.skip_unknown)
+    found = {
+        key: with_details_of_repeats(each, lines[key]) for key, each in standing.items() if key in case_ids
+    }
+    return found, len(standing) - len(found)
 
 
 def score_file(
@@ -110,19 +134,22 @@ def score_file(
     path: Path,
     selection: Selection,
     options: Options,
-    answers: list[score.AnswerLine] | None = None,
+    answers: list[AnswerLine] | None = None,
 ) -> Scored:
     """`answers` are the set's, if the caller has read them already."""
     manifest = read_manifest(folder)
     try:
         lines = enumerate(answers or read_answers(folder, manifest), 1)
-        everything = score.check_cases((f"{folder / ANSWERS}: line {n}", dict(line)) for n, line in lines)
-        rows = prediction_rows(path, options.encoding)
-        found, skipped = score.join(everything, rows, options.blank, options.skip_unknown)
+        rows = ((f"{folder / ANSWERS}: line {number}", dict(line)) for number, line in lines)
+        everything = cast(list[AnswerLine], check_cases(rows, RULES))
+        case_ids = {case["id"] for case in everything}
+        found, skipped = standing_predictions(
+            prediction_rows(path, options.encoding, case_ids), case_ids, options
+        )
         cases = selection.apply(everything, manifest)
-        verdicts = [score.judge(case, found.get(case["id"])) for case in cases]
-    except score.ScoringError as error:
-        advice = seed_advice(manifest["recipe"]) if str(error).endswith(score.ANOTHER_SET) else ""
+        verdicts = [judge(case, found.get(case["id"])) for case in cases]
+    except ScoringError as error:
+        advice = seed_advice(manifest["recipe"]) if str(error).endswith(ANOTHER_SET) else ""
         raise HayrickError(f"{error}{advice}") from None
     if skipped and not found:
         raise HayrickError(
@@ -130,6 +157,6 @@ def score_file(
         )
     if all(verdict["status"] == "missing" for verdict in verdicts):
         raise HayrickError(f"{path}: line 1: no usable row{' for the selected cases' if found else ''}")
-    summary = score.summarise(cases, verdicts, options.threshold, skipped)
+    summary = summarise(cases, verdicts, options.threshold, skipped)
     scale = scale_of(manifest, max(case["length"] for case in cases))
     return Scored(cases, found, verdicts, summary, scale, manifest)

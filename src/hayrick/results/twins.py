@@ -3,22 +3,24 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
-from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.results.scored import Scored
+from hayrick.results.verdicts import Verdict
+from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import Manifest
+from hayrick_scoring.values import needles_of
 
 
 def seed_of(manifest: Manifest) -> int:
     return int(manifest["recipe"].get("seed", 0))
 
 
-def by_question(scored: Scored) -> dict[Hashable, "score.Verdict"]:
+def by_question(scored: Scored) -> dict[Hashable, "Verdict"]:
     """Under keys that neither a tokenizer nor, in a scene, a medium changes."""
     return dict(zip(_question_keys(scored.cases), scored.verdicts, strict=True))
 
 
-def counterparts(baseline: Scored, candidate: Scored) -> list["score.Verdict | None"]:
+def counterparts(baseline: Scored, candidate: Scored) -> list["Verdict | None"]:
     """The candidate's verdict on each of the baseline's cases, or None where its set has no such case."""
     _refuse_unrelated(baseline.manifest, candidate.manifest)
     by_id, by_key = {verdict["id"]: verdict for verdict in candidate.verdicts}, by_question(candidate)
@@ -47,13 +49,13 @@ def _refuse_unrelated(baseline: Manifest, candidate: Manifest) -> None:
         )
 
 
-def _question_keys(cases: Iterable["score.AnswerLine"]) -> list[Hashable]:
+def _question_keys(cases: Iterable["AnswerLine"]) -> list[Hashable]:
     """A question that is asked twice is told apart by its turn."""
     seen: Counter[Hashable] = Counter()
     keys: list[Hashable] = []
     for case in cases:
         place = case["scene"] if "scene" in case else (case["length"], case["depth"], case["trial"])
-        targets = tuple((needle["key"], needle["value"]) for needle in score.needles_of(case, "target"))
+        targets = tuple((needle["key"], needle["value"]) for needle in needles_of(case, "target"))
         asked = place, case["task"], case["question"], tuple(case["answers"]), targets
         keys.append((asked, seen[asked]))
         seen[asked] += 1

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Self
 
-from hayrick.bundled import score
 from hayrick.case import CaseRecord
 from hayrick.runner.backends import Outcome
 from hayrick.runner.billing import Billing
 from hayrick.runner.cost import Estimate, Tokens
 from hayrick.runner.journal import Journal
 from hayrick.runner.tokens import highest_rate
+from hayrick.store.answers import AnswerLine
 from hayrick.store.reader import StoredSet
+from hayrick_scoring.records import SCORED
 
 BRIEF_REPLY_TOKENS = 100
 REASONED_REPLY_TOKENS = 16_000
@@ -34,7 +35,7 @@ class Forecast:
 
     @classmethod
     def of(cls, stored: StoredSet, billing: Billing, journal: Journal) -> Self:
-        scored = {line["id"]: line for line in stored.answers if journal.done.get(line["id"]) in score.SCORED}
+        scored = {line["id"]: line for line in stored.answers if journal.done.get(line["id"]) in SCORED}
         counts = [(scored[key], *count) for key, count in journal.counts.items() if key in scored]
         tokens, length = sum(count[1] for count in counts), sum(count[0]["length"] for count in counts)
         rate = highest_rate(stored.manifest)
@@ -83,7 +84,7 @@ class Restater:
         self._stated: tuple[int, ...] | None = None
 
     def is_due_after(self, case: CaseRecord, outcome: Outcome) -> bool:
-        if outcome.status not in score.SCORED or not outcome.prompt_tokens:
+        if outcome.status not in SCORED or not outcome.prompt_tokens:
             return False
         self.replies += 1
         self._spent += self._billing.spent(outcome, has_context=bool(case.context_id))
@@ -113,7 +114,7 @@ def _seen_replies(journal: Journal) -> tuple[int, int] | None:
     return math.ceil(fmean(counts)), max(counts)
 
 
-def _hit_rate(counts: list[tuple[score.AnswerLine, int, int | None]], billing: Billing) -> float | None:
+def _hit_rate(counts: list[tuple[AnswerLine, int, int | None]], billing: Billing) -> float | None:
     """None unless the server states cached tokens. Some leave a count of 0 out."""
     if all(cached is None for _, _, cached in counts):
         return None

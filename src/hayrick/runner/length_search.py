@@ -10,8 +10,12 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from hayrick.bundled import score
 from hayrick.errors import HayrickError
+from hayrick.results import DEFAULT_THRESHOLD
+from hayrick.results.effective_length import Level, base_problem, length_and_interval, levels_of
+from hayrick.results.verdicts import Verdict
+from hayrick.store.answers import AnswerLine
+from hayrick_scoring.records import SCORED
 
 SHARE_OF_GRID = 0.1
 LEAST_ALLOWANCE_TOKENS = 5_000_000  # a tenth of a short grid is too little to tell anything
@@ -25,13 +29,13 @@ _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 Unit = list[str]
 """The ids of cases that are asked together, and cost one reading: a context's, or a single case's."""
-Verdicts = Mapping[str, score.Verdict]
+Verdicts = Mapping[str, Verdict]
 
 
 class LengthSearch:
     """A set with tiers has one effective length. Any other has one for each task."""
 
-    def __init__(self, lines: Sequence[score.AnswerLine], tokens_per_length: float) -> None:
+    def __init__(self, lines: Sequence[AnswerLine], tokens_per_length: float) -> None:
         shortest = min(line["length"] for line in lines)
         base = lines[0].get("base_length", shortest) if "tiers" in lines[0] else None
         if base and base != shortest:
@@ -64,12 +68,12 @@ class _Estimate(NamedTuple):
 
 
 class _Search:
-    def __init__(self, lines: Sequence[score.AnswerLine], base: int | None, least_allowance: float) -> None:
+    def __init__(self, lines: Sequence[AnswerLine], base: int | None, least_allowance: float) -> None:
         self._base = base
         self._units = _units_by_length(lines)
         grid = sum(length * len(units) for length, units in self._units.items())
         self._allowance = max(SHARE_OF_GRID * grid, least_allowance)
-        self._levels: dict[tuple[int, int], list[score.Level]] = {}
+        self._levels: dict[tuple[int, int], list[Level]] = {}
 
     def next_round(self, verdicts: Verdicts) -> list[str]:
         judged = {
@@ -105,7 +109,7 @@ class _Search:
         return [case_id for case_id in chosen if case_id not in done]
 
     def _more_units(
-        self, lengths: list[int], judged: dict[int, list[score.Verdict]], counts: dict[int, int]
+        self, lengths: list[int], judged: dict[int, list[Verdict]], counts: dict[int, int]
     ) -> dict[int, int]:
         """How many more units to ask at which lengths."""
         # Two lengths at first, since a server's counts at one cannot show whether it cuts prompts.
@@ -114,10 +118,10 @@ class _Search:
         levels = [level for length in lengths for level in self._level(length, judged[length])]
         if not levels:
             return {}
-        base, threshold = self._base, score.DEFAULT_THRESHOLD
-        if base and score.base_problem(judged[base], levels[0], threshold, base):
+        base, threshold = self._base, DEFAULT_THRESHOLD
+        if base and base_problem(judged[base], levels[0], threshold, base):
             return {base: counts[base]}  # more cases may yet show that it is above chance
-        length, (low, high), _ = score.length_and_interval(levels, threshold, bool(base))
+        length, (low, high), _ = length_and_interval(levels, threshold, bool(base))
         estimate = _Estimate(length, low or 0, high or math.inf)
         return self._most_useful(estimate, lengths, counts)
 
@@ -154,11 +158,11 @@ class _Search:
         length = min(asked, key=lambda n: _tokens_per_gain(n, counts[n], estimate.length, lengths))
         return {length: min(math.ceil(_GROWTH * counts[length]), affordable(length))}
 
-    def _level(self, length: int, verdicts: list[score.Verdict]) -> list[score.Level]:
+    def _level(self, length: int, verdicts: list[Verdict]) -> list[Level]:
         """Empty if nothing was scored. Most rounds add to one length only, so the others are remembered."""
         key = length, len(verdicts)
         if key not in self._levels:
-            self._levels[key] = score.levels_of(verdicts)
+            self._levels[key] = levels_of(verdicts)
         return self._levels[key]
 
 
@@ -172,16 +176,16 @@ def _tokens_per_gain(length: int, units: int, estimate: int, lengths: list[int])
     return int(units**2 * length * _DISCOUNT_PER_STEP**steps_beyond)
 
 
-def _not_refused(judged: dict[int, list[score.Verdict]]) -> list[int]:
+def _not_refused(judged: dict[int, list[Verdict]]) -> list[int]:
     """The lengths up to the longest that was read, and on to the first refusal."""
     statuses = {length: {verdict["status"] for verdict in verdicts} for length, verdicts in judged.items()}
-    read = max((length for length, seen in statuses.items() if seen.intersection(score.SCORED)), default=0)
+    read = max((length for length, seen in statuses.items() if seen.intersection(SCORED)), default=0)
     refused = (length for length, seen in statuses.items() if length > read and "too_long" in seen)
     limit = min(refused, default=math.inf)
     return [length for length in judged if length <= read or length < limit]
 
 
-def _units_by_length(lines: Sequence[score.AnswerLine]) -> dict[int, list[Unit]]:
+def _units_by_length(lines: Sequence[AnswerLine]) -> dict[int, list[Unit]]:
     """Shortest first, and each length's units in the order in which to ask them."""
     by_length: dict[int, dict[str, Unit]] = defaultdict(lambda: defaultdict(list))
     depths = sorted({line["depth"] or 0 for line in lines})
@@ -189,7 +193,7 @@ def _units_by_length(lines: Sequence[score.AnswerLine]) -> dict[int, list[Unit]]
     turns = sorted(range(len(depths)), key=lambda turn: (0.5 + turn * _GOLDEN_RATIO) % 1)
     turn_of = dict(zip(depths, turns, strict=True))
 
-    def order(line: score.AnswerLine) -> tuple[int, int, int]:
+    def order(line: AnswerLine) -> tuple[int, int, int]:
         turn = (turn_of[line["depth"] or 0] + _FIRST_UNITS * line["trial"]) % len(depths)
         return line["length"], turn, line.get("scene", line["trial"])
 

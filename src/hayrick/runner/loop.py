@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from queue import SimpleQueue
 
-from hayrick.bundled import score
 from hayrick.case import CaseRecord
 from hayrick.media import renderer_of
 from hayrick.runner.backends import Backend, KeepsContexts, Outcome
@@ -20,6 +19,7 @@ from hayrick.runner.length_limit import LengthLimit
 from hayrick.runner.pacing import Pacer
 from hayrick.runner.tokens import Budget
 from hayrick.store.reader import StoredSet
+from hayrick_scoring.records import SCORED
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class Loop:
         answered = [
             line["length"]
             for line in stored.answers
-            if journal.done.get(line["id"]) in score.SCORED and line["id"] not in journal.cut_off
+            if journal.done.get(line["id"]) in SCORED and line["id"] not in journal.cut_off
         ]
         self._limit = LengthLimit(max(answered, default=0))
         failed_before = {case_id for case_id, status in journal.done.items() if status == "error"}
@@ -179,7 +179,7 @@ class Loop:
         self._pacer.finished(case, outcome)
         self.tokens += self._billing.spent(outcome, has_context=bool(case.context_id))
         self._budget.settle(case, outcome)
-        if outcome.status in score.SCORED:
+        if outcome.status in SCORED:
             self._failures.answered()
             self._limit.answered(case)
             self._held.append((case, outcome))

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hayrick._util.workers import Progress, silent
-from hayrick.bundled import score
 from hayrick.errors import HayrickError, located
 from hayrick.media.text.render import prompt
 from hayrick.runner.backends import LossModel, Tokens
@@ -19,6 +18,7 @@ from hayrick.runner.context_worth import cut_contexts, extra_tokens, measure_wor
 from hayrick.runner.journal import Journal
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
+from hayrick_scoring.records import SCORED
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ def measure_set(
     dtype = "the server's" if options.base_url else options.dtype
     settings = {"model": options.name, "dtype": dtype, "window": options.window}
     with Journal(out, stored.manifest, settings) as journal:
-        if pending := [case_id for case_id in ids if journal.done.get(case_id) not in score.SCORED]:
+        if pending := [case_id for case_id in ids if journal.done.get(case_id) not in SCORED]:
             model = options.open()
             with_worth = _wants_worth(options, stored)
             # From the case's length, so that documents of one length score as many tokens as each other.

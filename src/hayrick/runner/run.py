@@ -9,7 +9,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from hayrick.bundled import score
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, suggest
 from hayrick.export.services import extra_body
@@ -26,7 +25,9 @@ from hayrick.runner.loop import Loop
 from hayrick.runner.tally import RunProgress, Tally
 from hayrick.runner.tokens import Budget, highest_rate
 from hayrick.selection import Selection
+from hayrick.store.answers import AnswerLine
 from hayrick.store.reader import StoredSet
+from hayrick_scoring.records import SCORED
 
 log = logging.getLogger(__name__)
 
@@ -136,7 +137,7 @@ def preview_run(
 
 def _run(
     stored: StoredSet,
-    chosen: Sequence[score.AnswerLine],
+    chosen: Sequence[AnswerLine],
     journal: Journal,
     backend: Backend,
     billing: Billing,
@@ -183,7 +184,7 @@ def _journal(out: Path, stored: StoredSet, settings: dict[str, Any]) -> Journal:
     return Journal(out, stored.manifest, settings, {line["id"] for line in stored.answers})
 
 
-def _search(stored: StoredSet, chosen: Sequence[score.AnswerLine], limits: Limits) -> LengthSearch | None:
+def _search(stored: StoredSet, chosen: Sequence[AnswerLine], limits: Limits) -> LengthSearch | None:
     return LengthSearch(chosen, highest_rate(stored.manifest)) if limits.find_length else None
 
 
@@ -203,7 +204,7 @@ def _settings_of(endpoint: Endpoint, modality: str) -> dict[str, Any]:
     return settings | {key: value for key, value in further.items() if value != UNSTATED_SETTINGS[key]}
 
 
-def _questions(stored: StoredSet, selection: Selection) -> list[score.AnswerLine]:
+def _questions(stored: StoredSet, selection: Selection) -> list[AnswerLine]:
     """The selected cases that take a reply."""
     chosen = selection.answers(stored)
     asked = [line for line in chosen if line["rule"] != "nll"]
@@ -214,17 +215,15 @@ def _questions(stored: StoredSet, selection: Selection) -> list[score.AnswerLine
     return asked
 
 
-def _pending_ids(
-    chosen: Sequence[score.AnswerLine], journal: Journal, search: LengthSearch | None
-) -> list[str]:
+def _pending_ids(chosen: Sequence[AnswerLine], journal: Journal, search: LengthSearch | None) -> list[str]:
     """Of the missing cases, a search gets as many as cost the most that it can."""
     missing = [line["id"] for line in chosen if line["id"] not in journal.done]
     return _ids_to_ask_again(chosen, journal) + (search.costliest(journal.done) if search else missing)
 
 
-def _ids_to_ask_again(chosen: Sequence[score.AnswerLine], journal: Journal) -> list[str]:
+def _ids_to_ask_again(chosen: Sequence[AnswerLine], journal: Journal) -> list[str]:
     """Of those that were too long, the loop sends only as many as show that the limit still holds."""
-    unanswered = {key for key, status in journal.done.items() if status not in score.SCORED} | journal.cut_off
+    unanswered = {key for key, status in journal.done.items() if status not in SCORED} | journal.cut_off
     return [line["id"] for line in chosen if line["id"] in unanswered]
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Container, Sequence
 
-from hayrick.bundled import score
 from hayrick.case import CaseRecord
 from hayrick.results.formats import prediction_rows
+from hayrick.results.verdicts import Verdict, judge
 from hayrick.runner.backends import Outcome
 from hayrick.runner.journal import Journal
+from hayrick.store.answers import AnswerLine
+from hayrick_scoring.records import Prediction
 
 RunProgress = Callable[[int, int, str], None]
 """Called with how many cases are done, how many there are, and the recall so far in words."""
@@ -17,14 +19,14 @@ class Tally:
 
     def __init__(
         self,
-        chosen: Sequence[score.AnswerLine],
+        chosen: Sequence[AnswerLine],
         journal: Journal,
         pending: set[str],
         progress: RunProgress | None,
         *,
         judges_all: bool,
     ) -> None:
-        self.verdicts: dict[str, score.Verdict] = {}
+        self.verdicts: dict[str, Verdict] = {}
         self.statuses: dict[str, str] = {}
         """Of the cases that this run has dealt with."""
         self._lines = {line["id"]: line for line in chosen if judges_all or line["task"] == "needle"}
@@ -48,7 +50,7 @@ class Tally:
 
     def _judge(self, case_id: str, status: str, output: str | None) -> None:
         if line := self._lines.get(case_id):
-            verdict = self.verdicts[case_id] = score.judge(line, {"status": status, "output": output or ""})
+            verdict = self.verdicts[case_id] = judge(line, Prediction(case_id, status, output or ""))
             if line["task"] == "needle" and "score" in verdict:
                 self._needle_scores[case_id] = verdict["score"]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from hayrick._util.hashing import hash_data, hash_file
-from hayrick.bundled import score
 from hayrick.case import CaseRecord, Piece
 from hayrick.errors import HayrickError
+from hayrick.store.answers import AnswerLine, Tier
 from hayrick.store.rows import case_row
 
 FORMAT_VERSION = 2
@@ -78,7 +78,7 @@ class ScenesRecord(TypedDict):
     statements: int
     chance: dict[str, float]
     """By task."""
-    tiers: dict[str, score.Tier]
+    tiers: dict[str, Tier]
 
 
 class ReleaseRecord(TypedDict):
@@ -210,11 +210,11 @@ def checked_path(folder: Path, manifest: Manifest, name: str) -> Path:
     return path
 
 
-def read_answers(folder: Path, manifest: Manifest) -> list[score.AnswerLine]:
+def read_answers(folder: Path, manifest: Manifest) -> list[AnswerLine]:
     return parse_answers(checked_path(folder, manifest, ANSWERS))
 
 
-def parse_answers(path: Path) -> list[score.AnswerLine]:
+def parse_answers(path: Path) -> list[AnswerLine]:
     with path.open("rb") as lines:
         return [json.loads(line) for line in lines]
 
@@ -227,9 +227,9 @@ _PROMPT_START_CHARACTERS = 40
 _PROMPT_END_CHARACTERS = 110
 
 
-def answer_line(case: CaseRecord, manifest: Manifest) -> score.AnswerLine:
+def answer_line(case: CaseRecord, manifest: Manifest) -> AnswerLine:
     """All that scoring needs to know of a case."""
-    line: score.AnswerLine = {
+    line: AnswerLine = {
         "id": case.id,
         "set": manifest["name"],
         "version": manifest["version"],

@@ -11,9 +11,9 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from hayrick.bundled import score
 from hayrick.case import CaseRecord, Context, Row
 from hayrick.errors import HayrickError
+from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import ANSWERS, Basis, checked_path, parse_answers, read_manifest
 from hayrick.store.rows import read_case, read_context
 
@@ -40,7 +40,7 @@ class StoredSet:
         return StoredSet, (self.folder.absolute(),)
 
     @cached_property
-    def answers(self) -> list[score.AnswerLine]:
+    def answers(self) -> list[AnswerLine]:
         return parse_answers(self.path(ANSWERS))
 
     def cases(self, ids: Iterable[str] | None = None) -> Iterator[CaseRecord]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from hayrick._util.workers import Workers
-from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.results.scored import Options, Scored, score_file
 from hayrick.selection import Selection
@@ -15,6 +14,7 @@ from hayrick.suite.choose import choose
 from hayrick.suite.each import announce_downloads, require_extras_for, with_own_ids
 from hayrick.suite.find import Suite
 from hayrick.suite.members import Member
+from hayrick_scoring.predictions import ANOTHER_SET
 
 log = logging.getLogger(__name__)
 
@@ -125,7 +125,7 @@ def paired_runs(
             try:
                 pairs.append((scored, score_file(folder, path, own, options)))
             except HayrickError as error:
-                if twins or score.ANOTHER_SET not in str(error):
+                if twins or ANOTHER_SET not in str(error):
                     raise
                 raise HayrickError(f"{error}\nFor a run on a twin, give --candidate-set") from None
     return pairs

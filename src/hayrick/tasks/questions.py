@@ -8,11 +8,11 @@ from itertools import product
 
 from hayrick._util.hashing import KeyedRng, hash_data
 from hayrick._util.strings import fill, plural
-from hayrick.bundled import score
 from hayrick.errors import HayrickError
 from hayrick.recipe import QUESTIONS, Grid, OwnQuestion, Recipe
 from hayrick.spec import Cutting, Holds, Phrasing, Question, Relation, Scene, Statement, Units
 from hayrick.tasks.task import REQUIRED, Cell, GridWriter, Search, Setting, Task
+from hayrick_scoring.own_questions import comparable, has_answer
 
 _SPARE_LENGTH = 64
 """For the end of the haystack, which differs between a context's questions."""
@@ -29,14 +29,14 @@ def groups(questions: Sequence[OwnQuestion], per_context: int, rng: KeyedRng) ->
 
     @cache
     def hidden(question: OwnQuestion) -> str:
-        return score.comparable(". ".join((question.needle, *question.decoys)))
+        return comparable(". ".join((question.needle, *question.decoys)))
 
     def spoils(one: OwnQuestion, other: OwnQuestion) -> bool:
         """Whether `other` could be answered, rightly or not, from what is hidden for `one`."""
         return (
             one.question == other.question
             or other.needle in (one.needle, *one.decoys)
-            or any(score.has_answer(hidden(one), answer) for answer in other.right_answers)
+            or any(has_answer(hidden(one), answer) for answer in other.right_answers)
         )
 
     for question in rng.permuted(questions, "groups"):
@@ -110,9 +110,9 @@ class QuestionWriter(GridWriter):
         held: dict[OwnQuestion, str] = {}
 
         def note_held(text: str) -> Sequence[str]:
-            comparable = score.comparable(text)
+            documents = comparable(text)
             for question in self.grid.rows:
-                if question not in held and (found := _first_in(comparable, question)):
+                if question not in held and (found := _first_in(documents, question)):
                     held[question] = found
             return ()
 
@@ -126,7 +126,7 @@ class QuestionWriter(GridWriter):
                     held[question],
                 )
             if found := _first_in(
-                score.comparable(fill(self.prompt(), context="", question=question.question)), question
+                comparable(fill(self.prompt(), context="", question=question.question)), question
             ):
                 log.warning(
                     "warning: %s: the question or prompt holds %r, so a guess can be right", where, found
@@ -173,10 +173,10 @@ def _scene(depths: dict[OwnQuestion, float], rng: KeyedRng) -> Scene:
     return Scene(tuple(statements), tuple(questions))
 
 
-def _first_in(comparable: str, question: OwnQuestion) -> str | None:
+def _first_in(comparable_text: str, question: OwnQuestion) -> str | None:
     """By the scorer's own matching, since that is what would be marked right."""
     giveaways = (*question.right_answers, question.needle)
-    return next((text for text in giveaways if score.has_answer(comparable, text)), None)
+    return next((text for text in giveaways if has_answer(comparable_text, text)), None)
 
 
 TASK = Task(

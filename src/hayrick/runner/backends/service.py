@@ -9,13 +9,13 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import ClassVar
 
-from hayrick.bundled import score
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, MediumRefusedError
 from hayrick.media import medium_of
 from hayrick.media.rendering import Renderer, RequestLimits
 from hayrick.results.refusals import Limit, Sizes, advice, is_busy, is_filtered, limit_of, refuses_medium
 from hayrick.results.replies import DROPPED, Reply, error_in, named_status, reply_of
+from hayrick.results.verdicts import judge
 from hayrick.runner.backends import Capacity, Endpoint, Outcome
 from hayrick.runner.backends.client import (
     REAL_KEY_CHARACTERS,
@@ -29,6 +29,7 @@ from hayrick.runner.backends.client import (
 from hayrick.runner.backends.transport import NoResponseError, Response
 from hayrick.runner.tokens import highest_rate
 from hayrick.store.manifest import answer_line
+from hayrick_scoring.records import SCORED, Prediction
 
 log = logging.getLogger(__name__)
 
@@ -120,7 +121,7 @@ class ServiceBackend(ABC):
         outcome = Outcome(
             reply.status, warnings=reply.warnings, provider=reply.provider, **reply.usage._asdict()
         )
-        if reply.status not in score.SCORED:
+        if reply.status not in SCORED:
             return replace(outcome, reason=reason(f"{reply.reason}: {text}"), outage=reply.reason == DROPPED)
         if self._reply_limit and (reply.usage.output_tokens or 0) > self._reply_limit + 1:  # an end token
             outcome = replace(outcome, warnings=(*outcome.warnings, LIMIT_IGNORED))
@@ -133,7 +134,7 @@ class ServiceBackend(ABC):
             return reply
         if self._states_finish_reasons is None:
             line = answer_line(case, self._renderer.stored.manifest)
-            if score.judge(line, {"status": "ok", "output": reply.output})["score"] == 1:
+            if judge(line, Prediction(line["id"], "ok", reply.output))["score"] == 1:
                 self._states_finish_reasons = False
         is_whole = self._states_finish_reasons is False and reply.output.strip()
         return reply._replace(status="ok", reason=None) if is_whole else reply

@@ -1,0 +1,22 @@
+"""Every rule, by the name that answers.jsonl gives it."""
+
+from __future__ import annotations
+
+from hayrick_scoring.exact import judge_exact
+from hayrick_scoring.headline import add_headline
+from hayrick_scoring.needle_rules import judge_contains, judge_count, judge_declines, judge_order, judge_pairs
+from hayrick_scoring.nll import add_cumulative_nll, judge_nll
+from hayrick_scoring.own_questions import judge_any
+from hayrick_scoring.records import Figure, Rule
+
+RULES: dict[str, Rule] = {
+    "contains": judge_contains,
+    "pairs": judge_pairs,
+    "order": judge_order,
+    "count": judge_count,
+    "declines": judge_declines,
+    "exact": judge_exact,
+    "any": judge_any,
+    "nll": judge_nll,
+}
+FIGURES: dict[str, Figure] = {"exact": add_headline, "nll": add_cumulative_nll}

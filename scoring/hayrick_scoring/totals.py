@@ -1,0 +1,75 @@
+"""Adding verdicts up into the scores that every set has."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hayrick_scoring.intervals import grouped, wilson
+from hayrick_scoring.records import SCORED, UNSCORED, VERSION, Case, Record, Verdict
+
+
+def score_haystack(predictions: Sequence[str], gold_needles: Sequence[str]) -> float:
+    """The published metric: the share of predictions that contain their needle."""
+    if len(predictions) != len(gold_needles) or len(predictions) == 0:
+        raise ValueError("predictions and gold_needles must be equally long, and not empty")
+    return sum(gold in output for output, gold in zip(predictions, gold_needles)) / len(predictions)
+
+
+def settled_within(verdicts: Sequence[Verdict], tier: Mapping[str, Any]) -> list[Verdict]:
+    """The tier's verdicts, if each of its cases was scored or too long. A harness may run a case twice."""
+    within = [each for each in verdicts if each["length"] <= tier["length"]]
+    settled = [each for each in within if each["status"] in (*SCORED, "too_long")]
+    return settled if len({each["id"] for each in settled}) == tier["cases"] else []
+
+
+def coverage_of(case: Case, verdicts: Sequence[Verdict]) -> Record:
+    """A run is partial unless it is the whole set, or exactly a whole tier."""
+    scored, tiers = sum(each["status"] in SCORED for each in verdicts), case.get("tiers", {})
+    settled = len({each["id"] for each in verdicts if each["status"] in (*SCORED, "too_long")})
+    whole = [name for name, tier in tiers.items() if settled_within(verdicts, tier)]
+    longest = max(whole, key=lambda name: tiers[name]["length"], default=None)
+    is_whole = scored >= case["set_cases"] or (longest is not None and settled == tiers[longest]["cases"])
+    return {"scored": scored, "set_cases": case["set_cases"], "tier": longest, "partial": not is_whole}
+
+
+def signature(case: Case, coverage: Mapping[str, Any]) -> str:
+    """The line to publish beside a score."""
+    parts = ["hayrick", f"set:{case['set']}", f"version:{case['version']}", f"digest:{case['digest'][:12]}"]
+    if case.get("substituted"):
+        parts.append("substituted")
+    parts += [f"scorer:{VERSION}", f"scored:{coverage['scored']}/{coverage['set_cases']}"]
+    if coverage["scored"] < coverage["set_cases"]:
+        parts.append("partial" if coverage["partial"] else f"tier:{coverage['tier']}")
+    return "|".join(parts)
+
+
+def status_counts(verdicts: Sequence[Verdict]) -> dict[str, int]:
+    statuses = Counter(verdict["status"] for verdict in verdicts)
+    counts = {"cases": len(verdicts), "scored": statuses["ok"] + statuses["truncated"]}
+    return counts | {status: statuses[status] for status in ("truncated", *UNSCORED)}
+
+
+def mean_of(verdicts: Sequence[Verdict], key: str) -> float | None:
+    values = [verdict[key] for verdict in verdicts if key in verdict]
+    return math.fsum(values) / len(values) if values else None
+
+
+def totals_of(verdicts: Sequence[Verdict]) -> Record:
+    needles = [verdict for verdict in verdicts if verdict["task"] == "needle" and "score" in verdict]
+    recall = mean_of(needles, "score")
+    by_task = {
+        task: {"score": mean_of(group, "score"), "strict_score": mean_of(group, "strict")}
+        for task, group in grouped(verdicts, "task")
+        if task != "nll"
+    }
+    return {
+        "recall": recall,
+        "strict_recall": mean_of(needles, "strict"),
+        "recall_interval": None if recall is None else wilson(recall, len(needles)),
+        "by_task": by_task,
+        "counts": status_counts(verdicts),
+        "signature": signature(verdicts[0], coverage_of(verdicts[0], verdicts)),
+    }

@@ -1,0 +1,126 @@
+"""Judging one case, with all that the scores and the report need to know of it."""
+
+import math
+from typing import Any, NamedTuple, NotRequired, TypedDict
+
+from hayrick.results.details import Details, details_of
+from hayrick.store.answers import AnswerLine
+from hayrick_scoring.answer import read_reply
+from hayrick_scoring.intervals import haystack_of
+from hayrick_scoring.nll import ONLY_NLL_CASES
+from hayrick_scoring.records import SCORED, Judgement, Prediction, ScoringError
+from hayrick_scoring.rules import RULES
+from hayrick_scoring.values import needles_of
+
+RAN_OUT = "the reply ran out of tokens before any answer: raise --max-output-tokens"
+EMPTY_REPLY = "the reply is empty, or holds only reasoning or the prompt, though it was not cut short"
+
+
+class ContextLosses(TypedDict):
+    """The mean loss on a document's last `tokens`, after each length of context. The last is all of it."""
+
+    tokens: int
+    contexts: list[int]
+    losses: list[float]
+
+
+class Hit(NamedTuple):
+    """How one target needle fared, and where it lay."""
+
+    depth: float
+    position: int
+    score: float
+    strict: float
+
+
+class Verdict(Details):
+    """A judged case. If scored, it has `score`, `strict` and `hits`, or for an NLL case `nll` and `bytes`."""
+
+    id: str
+    task: str
+    length: int
+    depth: float | None
+    haystack: str  # the same for cases that share a scene, or a stretch of the source
+    status: str
+    score: NotRequired[float]
+    strict: NotRequired[float]
+    hits: NotRequired[list[Hit]]
+    readable: NotRequired[bool]  # under the rule "exact": it marks an answer or names one, right or wrong
+    chance: NotRequired[float]
+    scene: NotRequired[int]
+    nll: NotRequired[list[float]]
+    bytes: NotRequired[int]
+    context_worth: NotRequired[ContextLosses]
+
+
+def judge(case: AnswerLine, prediction: Prediction | None) -> Verdict:
+    """A case's verdict. One that was not scored has a status and no score."""
+    if case["rule"] not in RULES:
+        raise ScoringError(f"{case['id']}: unknown rule {case['rule']!r}: upgrade Hayrick")
+    prediction = prediction or Prediction(case["id"], "missing")
+    verdict: Verdict = {
+        "id": case["id"],
+        "task": case["task"],
+        "length": case["length"],
+        "depth": case["depth"],
+        "haystack": haystack_of(case),
+        "status": prediction.status,
+    }
+    verdict.update(details_of(prediction))
+    if "chance" in case:
+        verdict["chance"] = case["chance"]
+    if "scene" in case:
+        verdict["scene"] = case["scene"]
+    if prediction.status not in SCORED:
+        return verdict
+    judgement = RULES[case["rule"]](case, prediction)
+    if judgement is None:
+        _add_losses(verdict, case, prediction)
+        return verdict
+    if prediction.fields.get("losses"):
+        raise ScoringError(f"{prediction.where}: {ONLY_NLL_CASES}")
+    verdict["score"], verdict["strict"] = judgement.score, judgement.strict
+    verdict["hits"] = _hits(case, judgement)
+    if case["rule"] == "exact":
+        verdict["readable"] = judgement.readable
+    if not judgement.answer and prediction.status == "truncated":
+        verdict["warnings"] = [*verdict.get("warnings", []), RAN_OUT]
+    elif not judgement.answer and not read_reply(case, prediction).text:
+        verdict["warnings"] = [*verdict.get("warnings", []), EMPTY_REPLY]
+    return verdict
+
+
+def _hits(case: AnswerLine, judgement: Judgement) -> list[Hit]:
+    """A result for each target, so that scores can be shown by where the needles lay."""
+    targets = needles_of(case, "target")
+    marks = judgement.by_target or [(bool(judgement.score), bool(judgement.strict))] * len(targets)
+    return [
+        Hit(target["depth"], target["position"], float(score), float(strict))
+        for target, (score, strict) in zip(targets, marks, strict=True)
+    ]
+
+
+def _add_losses(verdict: Verdict, case: AnswerLine, prediction: Prediction) -> None:
+    """`bytes` is the size of the text that the losses cover, or 0 if it cannot be known."""
+    fields = prediction.fields
+    verdict["nll"] = fields["losses"]
+    tokens = len(fields["losses"]) + 1  # the first token has no loss
+    covers_document = prediction.status == "ok" and tokens == case["length"]
+    verdict["bytes"] = fields.get("bytes") or (case.get("bytes", 0) if covers_document else 0)
+    if "context_worth" in fields:
+        verdict["context_worth"] = context_losses_of(prediction.where, fields["context_worth"])
+
+
+def context_losses_of(where: str, written: Any) -> ContextLosses:
+    try:
+        tokens, contexts, losses = written["tokens"], written["contexts"], written["losses"]
+        are_counts = all(type(count) is int and count > 0 for count in [tokens, *contexts])
+        in_step = contexts == sorted(set(contexts)) and len(contexts) == len(losses) > 1
+        valid = are_counts and in_step and min(losses) >= 0 and math.isfinite(math.fsum(losses))
+    except (TypeError, ValueError, KeyError, OverflowError):
+        valid = False
+    if not valid:
+        raise ScoringError(
+            f'{where}: "context_worth" needs "tokens", two or more rising "contexts", and as many "losses"'
+        )
+    return {"tokens": tokens, "contexts": contexts, "losses": losses}
