@@ -80,17 +80,18 @@ def output_text(where: str, outputs: list[Any]) -> str:
     return output
 
 
-def reply_limit(prediction: Prediction) -> float:
+def reply_limit(prediction: Prediction) -> int:
     settings = prediction.fields.get("settings")
     limit = settings.get("max_output_tokens") if isinstance(settings, dict) else None
-    return limit if isinstance(limit, int) else math.inf
+    return limit if isinstance(limit, int) else 0
 
 
 def supersedes(new: Prediction, old: Prediction) -> bool:
     """As after a retry: by its status, or because `old` was cut off under a lower reply limit."""
     if STATUS_RANK[new.status] != STATUS_RANK[old.status]:
         return STATUS_RANK[new.status] < STATUS_RANK[old.status]
-    return old.status == "truncated" and reply_limit(new) > reply_limit(old)
+    new_limit, old_limit = reply_limit(new), reply_limit(old)  # one that is not stated may be the higher
+    return old.status == "truncated" and (new_limit > old_limit or new_limit == 0 < old_limit)
 
 
 def join(predictions: Iterable[Prediction], ids: Container[str], skip_unknown: bool) -> dict[str, Prediction]:

@@ -3,8 +3,6 @@
 import csv
 import json
 import re
-import subprocess
-import sys
 import tomllib
 from collections import Counter, defaultdict
 from itertools import product
@@ -74,8 +72,7 @@ def test_bad_questions_show_as_that_and_not_as_a_short_context(own, cli, tmp_pat
     ]
     assert scores["effective_length"]["length"] is None
     assert "3 of the 7 questions fail even at the shortest length" in scores["effective_length"]["reason"]
-    command = [sys.executable, "-I", own.path / "score.py", own.path / "answers.jsonl", predictions]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    printed = cli("score", own.path, predictions).out
     assert re.search(r"worst first:\n.*\n0% +0% +0%  ! What opens gate 3\? \(K37\)", printed)
 
 

@@ -44,17 +44,15 @@ def test_the_text_shown_as_read_is_what_decided_the_verdict(rule, output, read):
 
 
 def test_with_no_marked_answer_the_candidate_that_spoiled_it_is_kept():
-    judged = text_judged(
-        CASE, {"status": "ok", "output": f"It is fig. {'So. ' * 900}Or kite. {'So. ' * 900}"}
-    )
+    judged = text_judged(CASE, said(f"It is fig. {'So. ' * 900}Or kite. {'So. ' * 900}"))
     assert "kite" in "".join(map(str, excerpt(judged, spans_in_judged(CASE, judged), 100)))
 
 
 def test_replies_that_do_not_compress_are_cut_until_they_fit():
     result, rng = scored(CORE[:60], lambda case: True), random.Random(0)
-    for prediction in result.predictions.values():
+    for key, prediction in result.predictions.items():
         noise = "".join(chr(rng.randrange(0x4E00, 0x9FA0)) for _ in range(1000))
-        prediction["output"] = f"{noise}\n{prediction['output']}\n{noise}"
+        result.predictions[key] = said(f"{noise}\n{prediction.output}\n{noise}")
     (packed,) = packed_details(SuiteReport.of({"m": {"core": result}}, ["core"], strict=False), 40_000)
     assert 20_000 < len(packed) <= 40_000
     replies = json.loads(zlib.decompress(base64.b64decode(packed)))["runs"][0]["replies"]
@@ -64,10 +62,8 @@ def test_replies_that_do_not_compress_are_cut_until_they_fit():
 
 def test_replies_are_whole_while_the_page_has_room():
     result = scored(CORE, lambda case: True)
-    for prediction in result.predictions.values():
-        prediction["output"] = f"{TALK * 8}\n{prediction['output']}"
+    for key, prediction in result.predictions.items():
+        result.predictions[key] = said(f"{TALK * 8}\n{prediction.output}")
     (packed,) = packed_details(SuiteReport.of({"m": {"core": result}}, ["core"], strict=False), 60_000)
     replies = json.loads(zlib.decompress(base64.b64decode(packed)))["runs"][0]["replies"]
-    assert [reply["output"] for reply in replies] == [
-        [each["output"]] for each in result.predictions.values()
-    ]
+    assert [reply["output"] for reply in replies] == [[each.output] for each in result.predictions.values()]

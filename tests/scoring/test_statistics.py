@@ -3,7 +3,7 @@
 import importlib.util
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, said
 from scipy.stats import binomtest
 
 from hayrick.results.summary import summarise
@@ -88,7 +88,7 @@ def test_one_haystack_is_said():
 
 
 def test_several_needles_of_one_case_count_as_one():
-    verdict = judge(make_case(1000, 0, 0), {"status": "ok", "output": "4821937"})
+    verdict = judge(make_case(1000, 0, 0), said("4821937"))
     hit = Observation(verdict, 1.0)
     assert mean_and_interval([hit] * 5) == mean_and_interval([hit])
 

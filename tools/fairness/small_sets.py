@@ -58,4 +58,4 @@ def strict_scores(built: hayrick.HaystackSet, replies: Mapping[str, str]) -> dic
             "--json",
         ]
         result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    return {task: row["strict_score"] for task, row in result["by_task"].items() if row["scored"]}
+    return {task: row["strict_score"] for task, row in result["by_task"].items() if row["score"] is not None}

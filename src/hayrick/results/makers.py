@@ -1,7 +1,6 @@
 """What made a result: the model, its settings, its providers, and the tokens that it read."""
 
 import json
-import math
 from collections import Counter
 from functools import lru_cache
 from typing import TypedDict
@@ -20,21 +19,22 @@ class Tokens(TypedDict):
 
 
 @lru_cache(maxsize=64)
-def split_reply_limit(made_by: str) -> tuple[str, float]:
-    """The other settings, and the reply limit. One that is not stated is the highest."""
+def split_reply_limit(made_by: str) -> tuple[str, int]:
+    """The other settings, and the reply limit, or 0 if none is stated."""
     settings = json.loads(made_by)
     limit = token_count(settings.pop("max_output_tokens", None))
-    return json.dumps(settings), limit or math.inf
+    return json.dumps(settings), limit or 0
 
 
 def main_maker(verdicts: list[Verdict]) -> str:
-    """The most common `made_by`, with its highest reply limit. Any other draws a warning."""
+    """The most common `made_by`, with the reply limit that bound it, or else its highest. Any other draws a warning."""
     makers = [verdict["made_by"] for verdict in verdicts if "made_by" in verdict]
     counts = Counter(split_reply_limit(maker)[0] for maker in makers)
+    cut_off = {verdict.get("made_by") for verdict in verdicts if verdict["status"] == "truncated"}
 
-    def rank(maker: str) -> tuple[int, float]:
+    def rank(maker: str) -> tuple[int, bool, int]:
         settings, limit = split_reply_limit(maker)
-        return counts[settings], limit
+        return counts[settings], maker in cut_off, limit
 
     return max(sorted(set(makers)), key=rank, default="{}")
 

@@ -1,7 +1,7 @@
 """Judging one case, with all that the scores and the report need to know of it."""
 
 import math
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 from hayrick.results.details import Details, details_of
 from hayrick.store.answers import AnswerLine
@@ -66,7 +66,7 @@ def judge(case: AnswerLine, prediction: Prediction | None) -> Verdict:
         "haystack": haystack_of(case),
         "status": prediction.status,
     }
-    verdict.update(details_of(prediction))
+    verdict.update(cast(Verdict, details_of(prediction)))
     if "chance" in case:
         verdict["chance"] = case["chance"]
     if "scene" in case:
