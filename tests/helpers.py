@@ -85,3 +85,15 @@ def make_speech(path, seconds, seed=0, level=0.1):
 
 def said(output, status="ok", **fields):
     return Prediction("", status, output, fields=fields)
+
+
+def assert_agree(alone, full):
+    """Every key that score.py gives has the same value in `hayrick score`."""
+    if isinstance(alone, dict):
+        for key, value in alone.items():
+            assert_agree(value, full[key])
+    elif isinstance(alone, list):
+        for pair in zip(alone, full, strict=True):
+            assert_agree(*pair)
+    else:
+        assert alone == full

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import build, prose, write_jsonl, write_recipe
+from helpers import assert_agree, build, prose, write_jsonl, write_recipe
 
 
 @pytest.fixture(scope="session")
@@ -20,12 +20,14 @@ def mixed_set(tmp_path_factory, _own_cache):
 
 
 @pytest.fixture
-def score_py(tmp_path):
-    """What a set's own `score.py` makes of plain predictions."""
+def score_py(tmp_path, cli):
+    """The scores of plain predictions, with which the set's own `score.py` agrees."""
 
     def run(folder, predictions):
         files = [folder / "answers.jsonl", write_jsonl(tmp_path / "plain.jsonl", predictions)]
         command = [sys.executable, folder / "score.py", *files, "--json"]
-        return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+        scores = json.loads(cli("score", folder, files[1], "--json").out)
+        assert_agree(json.loads(subprocess.check_output(command)), scores)
+        return scores
 
     return run

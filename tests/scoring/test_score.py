@@ -9,7 +9,7 @@ import symtable
 import sys
 
 import pytest
-from helpers import ROOT, read_jsonl, said, write_jsonl
+from helpers import ROOT, assert_agree, read_jsonl, said, write_jsonl
 from scipy.stats import binomtest
 
 from hayrick.builder.scorer_file import scorer_source
@@ -50,18 +50,6 @@ CASES = [
 ]
 A, B, C = (case["id"] for case in CASES[:3])
 RIGHT = [{"id": case["id"], "output": case["answers"][0]} for case in CASES]
-
-
-def assert_agree(alone, full):
-    """Every key that score.py gives has the same value in `hayrick score`."""
-    if isinstance(alone, dict):
-        for key, value in alone.items():
-            assert_agree(value, full[key])
-    elif isinstance(alone, list):
-        for pair in zip(alone, full, strict=True):
-            assert_agree(*pair)
-    else:
-        assert alone == full
 
 
 @pytest.fixture
