@@ -167,6 +167,12 @@ class Recipe:
         return _as_json(keys) | {"grid": [grid.resolved() for grid in self.grids]}
 
 
+def tasks_of(resolved_grid: Mapping[str, Any]) -> tuple[str, ...]:
+    """Those that its cases have."""
+    task = resolved_grid["task"]
+    return tuple(resolved_grid.get("tasks", CORE_TASKS)) if task == SCENE else (task,)
+
+
 def seed_from_name(name: str) -> int:
     """The seed of a recipe that states none. It has 48 bits, so that any reader of JSON keeps it exact."""
     return int(hash_data("seed", name)[:12], 16)

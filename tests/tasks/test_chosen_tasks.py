@@ -74,6 +74,7 @@ def test_a_new_task_builds_beside_the_six_and_is_scored(seventh_task, tmp_path, 
     predictions = write_jsonl(tmp_path / "p.jsonl", map(reply, built.cases()))
     scores = json.loads(cli("score", built.path, predictions, "--task", "owner", "--json").out)
     assert scores["by_task"]["owner"]["score"] == 1
+    assert cli("report", built.path, predictions, "--out", tmp_path / "report.html").status == 0
     assert json.loads(cli("score", built.path, predictions, "--json").out)["headline"]["3K"]["score"] == 1
 
 

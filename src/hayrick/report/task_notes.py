@@ -5,8 +5,7 @@ from statistics import fmean
 from hayrick.report.runs import Report
 from hayrick.report.wording import percent
 from hayrick.store.answers import AnswerLine
-from hayrick.tasks import all_tasks
-from hayrick.tasks.scene import SCENE_TASKS
+from hayrick.tasks import all_scene_tasks, all_tasks
 from hayrick_scoring.exact import NONE
 
 _QUESTION_CHARACTERS = 160
@@ -16,7 +15,7 @@ def what_it_asks(report: Report, task: str | None) -> str:
     """A task that does not say is shown by one of its questions."""
     if task is None:
         return f"The share right over the {len(report.tasks)} tasks."
-    known = SCENE_TASKS.get(task) or all_tasks().get(task)
+    known = all_scene_tasks().get(task) or all_tasks().get(task)
     if known and known.asks:
         return known.asks
     question = report.runs[0].judged(task)[0][0]["question"]

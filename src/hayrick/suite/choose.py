@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from hayrick.errors import Failure, HayrickError
-from hayrick.recipe import SCENE
+from hayrick.recipe import tasks_of
 from hayrick.selection import Selection, nearest_depth
 from hayrick.suite.find import Suite
 from hayrick.suite.members import Member
@@ -103,10 +103,7 @@ def _refuse_what_none_has(members: list[Member], selection: Selection) -> None:
 
 
 def _tasks(member: Member) -> set[str]:
-    from hayrick.tasks.scene import SCENE_TASKS
-
-    tasks = {grid["task"] for grid in member.recipe["grid"]}
-    return set(SCENE_TASKS) if SCENE in tasks else tasks
+    return {task for grid in member.recipe["grid"] for task in tasks_of(grid)}
 
 
 def _has_length(member: Member, written: int | str) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from hayrick._util.workers import Workers
 from hayrick.errors import Failure, HayrickError, MediumRefusedError, OtherSettingsError
 from hayrick.media import MEDIA
-from hayrick.recipe import SCENE
+from hayrick.recipe import SCENE, tasks_of
 from hayrick.runner.backends import Endpoint
 from hayrick.runner.billing import Billing
 from hayrick.runner.cost import Estimate
@@ -33,7 +33,6 @@ from hayrick.suite.each import announce_downloads, for_each_set, require_extras_
 from hayrick.suite.find import Suite
 from hayrick.suite.members import Member
 from hayrick.suite.predictions import WrittenPath, file_to_write
-from hayrick.tasks.scene import SCENE_TASKS
 
 if TYPE_CHECKING:
     from hayrick.runner.nll import Measured, ModelOptions
@@ -214,7 +213,7 @@ def _unbuilt(each: Chosen, billing: Billing) -> Unbuilt:
         lengths = [length for length in grid["lengths"] if length in chosen]
         if grid["task"] == SCENE:
             contexts = grid["scenes"]
-            questions = grid["questions"] * (1 if each.selection.task else len(SCENE_TASKS))
+            questions = grid["questions"] * (1 if each.selection.task else len(tasks_of(grid)))
         else:
             contexts, questions = grid["trials"] * len(grid.get("depths", [None])), len(grid.get("rows", [0]))
         groups = math.ceil(questions / grid.get("per_context", questions))
