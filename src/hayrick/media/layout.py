@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -103,3 +104,15 @@ def expect_depths(
         if case.depth is not None and needle.role == "target":
             at_an_end = case.depth in (0, 100)
             expect(what, needle.depth, case.depth, 0 if at_an_end else 100 * reach / haystack + 1e-4)
+
+
+def expect_places(case: CaseRecord, before: Sequence[int], haystack: int, reach: float) -> None:
+    """For a medium that measures exactly: `before` is the haystack before each of a case's targets and decoys."""
+    needles = case.all_needles()
+    if case.in_scene:
+        expect("the haystack", haystack, case.in_scene.haystack)
+        for statement, amount in zip(case.in_scene.context.statements, before, strict=True):
+            expect(f"the haystack before {statement.text!r}", amount, statement.haystack_before)
+    if strays := [needle for needle in case.needles if needle not in needles]:
+        raise HayrickError(f"the target {strays[0].text!r} is not as its context has it")
+    expect_depths(replace(case, needles=tuple(needles)), before, haystack, tolerance=0, reach=reach)

@@ -8,7 +8,7 @@ from helpers import ROOT, make_speech
 from media.audio.sounds import RATE, build_audio, loudness, pitch, split, tone
 
 import hayrick
-from hayrick.media.audio.check import checker
+from hayrick.media.audio.check import AudioChecker
 from hayrick.store.reader import StoredSet
 
 
@@ -192,15 +192,15 @@ def _piece(case, index, **changes):
 def test_the_deep_check_catches_a_wrong_record(sets, spoil, message):
     stored = StoredSet(sets("audio"))
     case = next(case for case in stored.cases() if (case.length, case.depth) == (80, 50))
-    checker(stored)(case)
+    AudioChecker(stored)(case)
     with pytest.raises(hayrick.HayrickError, match=message):
-        checker(stored)(spoil(case))
+        AudioChecker(stored)(spoil(case))
 
 
 def test_the_deep_check_tells_one_sample_of_shift_in_a_deep_voice(tmp_path, speech):
     _write(tmp_path / "clips" / "the-secret-keyword-is-walrus.wav", tone(1, 100))
     stored = StoredSet(build_audio(tmp_path, speech, [200], [50], clips="clips").path)
     (case,) = stored.cases()
-    checker(stored)(case)
+    AudioChecker(stored)(case)
     with pytest.raises(hayrick.HayrickError, match="is not at sample"):
-        checker(stored)(_needle(case, position=case.needles[0].position + 1))
+        AudioChecker(stored)(_needle(case, position=case.needles[0].position + 1))

@@ -14,7 +14,7 @@ import hayrick
 from hayrick import HayrickError
 from hayrick.builder.recipe_file import load_recipe
 from hayrick.media.audio import place, render
-from hayrick.media.audio.check import checker
+from hayrick.media.audio.check import AudioChecker
 from hayrick.media.audio.clips import BUNDLED, Clips
 from hayrick.media.vocabulary import word_list
 from hayrick.store.reader import StoredSet
@@ -169,7 +169,7 @@ def test_names_of_two_words_are_spoken(tmp_path, speech):
     built = build_scenes(tmp_path, speech, [900], {"lookup_keys": 30})
     case = next(StoredSet(built.path).cases())
     assert all(" " in needle.key for needle in case.all_needles())
-    checker(StoredSet(built.path))(case)
+    AudioChecker(StoredSet(built.path))(case)
 
 
 def test_the_phrases_do_not_join_the_words_of_other_tasks():
@@ -186,14 +186,16 @@ def with_statement(case, number, **changes):
 def test_the_check_fails_on_a_wrong_record_even_after_a_right_one(built):
     stored = StoredSet(built.path)
     case = next(case for case in stored.cases() if case.needles)
-    check, decoy = checker(stored), [each.role for each in case.all_needles()].index("decoy", 50)
+    check, decoy = AudioChecker(stored), [each.role for each in case.all_needles()].index("decoy", 50)
     statement, (target, *_) = case.in_scene.context.statements[decoy], case.needles
     last = replace(case.pieces[-2], size=case.pieces[-2].size - 1)
     wrong = {
         "is not at sample": with_statement(case, decoy, position=statement.position + 1),
         "the clip of": with_statement(case, decoy, text="The tiger says tiger."),
         "the haystack before": with_statement(case, decoy, haystack_before=statement.haystack_before + 1),
-        "its context has no": replace(case, needles=(replace(target, position=target.position + 1),)),
+        "is not as its context has it": replace(
+            case, needles=(replace(target, position=target.position + 1),)
+        ),
         "the number of samples": replace(case, pieces=(*case.pieces[:-2], last, case.pieces[-1])),
     }
     for message, changed in wrong.items():

@@ -11,7 +11,7 @@ from media.video.films import H264, build_video, number_of, numbered_film, sampl
 from PIL import Image
 
 import hayrick
-from hayrick.media.video.check import checker
+from hayrick.media.video.check import VideoChecker
 from hayrick.media.vocabulary import word_list
 from hayrick.store.reader import StoredSet
 
@@ -97,7 +97,7 @@ def _piece(case, index, **changes):
     [
         (lambda case: replace(case, length=16), "the length"),
         (lambda case: _piece(case, 3, size=6), "the length"),
-        (lambda case: _piece(case, 3, start=0), "changed frames"),
+        (lambda case: _piece(case, 3, start=0), "frame 8 is not the source"),
         (lambda case: _needle(case, position=8), "the position"),
         (lambda case: _needle(case, size=2), "the size"),
         (lambda case: _needle(case, depth=51.0), "the depth"),
@@ -107,9 +107,9 @@ def _piece(case, index, **changes):
 def test_the_deep_check_catches_a_wrong_record(sets, spoil, message):
     stored = StoredSet(sets("video"))
     case = next(case for case in stored.cases() if (case.length, case.depth) == (15, 50))
-    checker(stored)(case)
+    VideoChecker(stored)(case)
     with pytest.raises(hayrick.HayrickError, match=message):
-        checker(stored)(spoil(case))
+        VideoChecker(stored)(spoil(case))
 
 
 def _read(jpegs, folder, *options):

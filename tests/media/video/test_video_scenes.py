@@ -19,7 +19,7 @@ import hayrick
 from hayrick._util.hashing import KeyedRng
 from hayrick.builder.suites import find_recipes
 from hayrick.media.video import caption, render
-from hayrick.media.video.check import checker
+from hayrick.media.video.check import VideoChecker
 from hayrick.media.video.place import VideoPlacer
 from hayrick.spec import LayoutRequest
 from hayrick.store.reader import StoredSet
@@ -184,7 +184,7 @@ def with_caption(case, number, **changes):
 
 def test_the_check_measures_each_caption(built):
     stored = StoredSet(built.path)
-    case, check = next(stored.cases()), checker(stored)
+    case, check = next(stored.cases()), VideoChecker(stored)
     check(case)
     first, second = case.in_scene.context.statements[:2]
     moved = replace(case.needles[0] if case.needles else case.all_needles()[0], depth=100.5)

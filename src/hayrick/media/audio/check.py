@@ -1,7 +1,6 @@
 """Checking an audio case by counting its samples and finding each clip among them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,25 +9,19 @@ from hayrick.case import CaseRecord, Needle, Piece
 from hayrick.errors import HayrickError
 from hayrick.media.audio import SAMPLE_RATE, UNIT_GAIN
 from hayrick.media.audio.render import RAMP_SAMPLES, Samples, needle_clips, samples, span_samples
-from hayrick.media.layout import expect, expect_depths
+from hayrick.media.layout import expect, expect_places
 from hayrick.store.reader import StoredSet
 
 _ROUNDING = 1
 
 
-def checker(stored: StoredSet) -> Callable[[CaseRecord], None]:
-    return _Checker(stored).check
-
-
-class _Checker:
+class AudioChecker:
     def __init__(self, stored: StoredSet) -> None:
         self._stored = stored
         self._last_heard: object = None
 
-    def check(self, case: CaseRecord) -> None:
+    def __call__(self, case: CaseRecord) -> None:
         needles = case.all_needles()
-        if strays := [needle for needle in case.needles if needle not in needles]:
-            raise HayrickError(f"its context has no {strays[0].text!r} at sample {strays[0].position:,}")
         # The cases of a context have one sound, which is rendered for the first of them.
         pieces = [piece for piece in case.pieces if piece.kind != "text"]
         claims = case.length, pieces, [(needle.text, needle.position, needle.size) for needle in needles]
@@ -39,13 +32,7 @@ class _Checker:
         for needle in needles:
             before.append(needle.position - spoken)
             spoken += needle.size
-        haystack = case.length * SAMPLE_RATE - spoken
-        if case.in_scene:
-            expect("the haystack", haystack, case.in_scene.haystack)
-            for statement, amount in zip(case.in_scene.context.statements, before, strict=True):
-                expect(f"the haystack before {statement.text!r}", amount, statement.haystack_before)
-        whole = replace(case, needles=tuple(needles))
-        expect_depths(whole, before, haystack, tolerance=0, reach=SAMPLE_RATE + 1)
+        expect_places(case, before, case.length * SAMPLE_RATE - spoken, reach=SAMPLE_RATE + 1)
 
     def _listen(self, case: CaseRecord, needles: Sequence[Needle]) -> None:
         pieces = [pair for pair in pairwise((None, *case.pieces)) if pair[1] and pair[1].kind == "needle"]

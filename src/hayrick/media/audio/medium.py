@@ -74,9 +74,9 @@ class AudioMedium(Medium):
         return AudioRenderer(stored)
 
     def checker(self, stored: StoredSet) -> Callable[[CaseRecord], None]:
-        from hayrick.media.audio.check import checker
+        from hayrick.media.audio.check import AudioChecker
 
-        return checker(stored)
+        return AudioChecker(stored)
 
     def estimate_seconds(self, files: Sequence[Path]) -> float:
         from hayrick.media.ffmpeg import estimate_seconds

@@ -130,9 +130,9 @@ class VideoMedium(Medium):
         return VideoRenderer(stored)
 
     def checker(self, stored: StoredSet) -> Callable[[CaseRecord], None]:
-        from hayrick.media.video.check import checker
+        from hayrick.media.video.check import VideoChecker
 
-        return checker(stored)
+        return VideoChecker(stored)
 
     def estimate_seconds(self, files: Sequence[Path]) -> float:
         from hayrick.media.ffmpeg import estimate_seconds
