@@ -111,8 +111,7 @@ def exact_answer(case: Case, reply: Reply) -> tuple[str, bool]:
     return (closing_line(text), True) if is_bare(case, closing_line(text)) else (text, False)
 
 
-def judge_exact(case: Case, prediction: Prediction) -> Judgement:
-    text, is_marked = exact_answer(case, read_reply(case, prediction))
+def judge_answer(case: Case, text: str, is_marked: bool) -> Judgement:
     answers, named = set(map(as_name, case["answers"])), offered(case, text, is_marked)
     affirmed = DENIED.sub(lambda denied: " " if is_bare(case, denied["value"]) else denied[0], text)
     alternative = ALTERNATIVE.search(text)
@@ -120,3 +119,7 @@ def judge_exact(case: Case, prediction: Prediction) -> Judgement:
     has_more = adds_to_set(affirmed, answers) if is_marked else named != answers
     right = float(offered(case, affirmed, is_marked) == answers and not is_hedged and not has_more)
     return Judgement(right, right, text, is_marked or bool(named))
+
+
+def judge_exact(case: Case, prediction: Prediction) -> Judgement:
+    return judge_answer(case, *exact_answer(case, read_reply(case, prediction)))

@@ -34,7 +34,7 @@ def grouped(verdicts: Iterable[Verdict], key: str) -> list[tuple[Any, list[Any]]
 
 def haystack_of(case: Case) -> str:
     if "scene" in case:
-        return f"{case['length']}, scene {case['scene']}"
+        return f"{case.get('load') or case['length']}, scene {case['scene']}"
     # At every length, trial 0 starts where the source does.
     return f"{case['length']}, trial {case['trial']}" if case.get("trial") else "start"
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from hayrick_scoring.capacity import add_capacity
 from hayrick_scoring.exact import judge_exact
 from hayrick_scoring.headline import add_headline
+from hayrick_scoring.ledger import judge_ledger
 from hayrick_scoring.needle_rules import judge_contains, judge_count, judge_declines, judge_order, judge_pairs
 from hayrick_scoring.nll import add_cumulative_nll, judge_nll
 from hayrick_scoring.own_questions import judge_any
@@ -16,7 +18,8 @@ RULES: dict[str, Rule] = {
     "count": judge_count,
     "declines": judge_declines,
     "exact": judge_exact,
+    "ledger": judge_ledger,
     "any": judge_any,
     "nll": judge_nll,
 }
-FIGURES: dict[str, Figure] = {"exact": add_headline, "nll": add_cumulative_nll}
+FIGURES: dict[str, Figure] = {"exact": add_headline, "ledger": add_capacity, "nll": add_cumulative_nll}
