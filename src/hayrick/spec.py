@@ -54,7 +54,7 @@ class Question(NamedTuple):
 class Scene(NamedTuple):
     """What one context hides, and what is asked about it. A case of the paper's has one question."""
 
-    statements: tuple[Statement, ...]
+    statements: Sequence[Statement]
     """In order of depth."""
     questions: tuple[Question, ...]
 

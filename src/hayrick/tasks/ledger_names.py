@@ -1,0 +1,42 @@
+"""The names of a ledger: two or three different words of its bank, in order."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from hayrick.tasks.ledger_draws import Draws, Integers
+
+POSSIBLE_PER_NAME = 8
+"""A ledger uses only enough words to spell this many times its names, so that one word identifies no name."""
+
+
+@cache
+def ledger_words() -> tuple[str, ...]:
+    lines = Path(__file__).with_name("ledger_words.tsv").read_text(encoding="utf-8").splitlines()
+    return tuple(line.split("\t")[0] for line in lines)
+
+
+def words_per_name(names: int) -> int:
+    return 2 if names <= math.perm(len(ledger_words()), 2) else 3
+
+
+def draw_spellings(draws: Draws, count: int, length: int) -> Integers:
+    """A row for each name, with the places of its words in the bank. No two rows are equal."""
+    bank = len(ledger_words())
+    used = next((size for size in range(bank) if math.perm(size, length) >= POSSIBLE_PER_NAME * count), bank)
+    codes = draws.permutation(math.perm(used, length), "names")[:count]
+    columns: list[Integers] = []
+    for position in range(length):
+        codes, word = np.divmod(codes, used - position)
+        for taken in np.sort(columns, axis=0):
+            word += word >= taken
+        columns.append(word)
+    return draws.permutation(bank, "words")[np.stack(columns, axis=1)]
+
+
+def spell(spellings: Integers) -> Sequence[str]:
+    words = np.array(ledger_words(), dtype=object)
+    return list(map(" ".join, zip(*words[spellings.T], strict=True)))

@@ -1,0 +1,181 @@
+"""The five questions about a ledger: how each is chosen, worded and solved."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hayrick.tasks import ledger_chance
+from hayrick.tasks.ledger_draws import Draws, Integers
+from hayrick.tasks.ledger_payments import Payments, Shape, in_rarer_half
+from hayrick.tasks.nth import ordinal
+from hayrick.tasks.scene_task import Form
+
+Pairs = Sequence[tuple[str, str]]
+"""The payer and the payee of each statement, in order."""
+
+_ENDING = 'End your reply with a line that starts with "Answer:" and gives only '
+_ONE_NAME = _ENDING + "the name, with all its words in order."
+_TWO_NAMES = _ENDING + 'the two names, each with all its words in order, joined by "and".'
+
+
+class Subject(NamedTuple):
+    """What one question is about. Names are numbers, as in `Payments`."""
+
+    deciding: Integers
+    """The places of the statements that the answer depends on."""
+    answer_names: Sequence[int] = ()
+    """Empty if the answer is the number of those statements."""
+    payer: int | None = None
+    rank: int | None = None
+
+    def fields(self, names: Sequence[str]) -> dict[str, str]:
+        fields = {} if self.payer is None else {"payer": names[self.payer]}
+        return fields if self.rank is None else {**fields, "ordinal": ordinal(self.rank)}
+
+    def answers(self, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(sorted(names[name] for name in self.answer_names)) or (str(len(self.deciding)),)
+
+
+@dataclass(frozen=True)
+class LedgerTask:
+    name: str
+    asks: str
+    """What it asks, in one sentence for the reader of a report."""
+    question: Form
+    subjects: Callable[[Payments, Draws], Iterator[Subject]]
+    """All different, in the order in which to ask."""
+    answer: Callable[[Pairs, Mapping[str, str]], list[str]]
+    """From the statements, and the fields of the question."""
+    chance: Callable[[Shape], float]
+    is_asked_once: bool = False
+
+    def solve(self, pairs: Pairs, question: str) -> list[str] | None:
+        """Empty if the pairs do not tell, and None for another task's question."""
+        asked = self.question.read(question)
+        return self.answer(pairs, asked.groupdict()) if asked else None
+
+
+def _find_subjects(payments: Payments, draws: Draws) -> Iterator[Subject]:
+    """As with any statement, the payee may be heavy, and the words are rare one time in two."""
+    payers, payees, load = payments.payers, payments.payees, payments.shape.load
+    is_open = np.bincount(payers)[payers] == 1
+    to_heavy = payees < payments.shape.heavy_names
+    is_rare = in_rarer_half(payments.spellings, payers, payees)
+    for number in range(int(is_open.sum())):
+        lot = draws.below(load, "kind", number)
+        kind = to_heavy if lot < to_heavy.sum() else ~to_heavy & (is_rare == (lot >= load // 2))
+        options = is_open & kind if (is_open & kind).any() else is_open
+        place = draws.choice(np.flatnonzero(options), "statement", number)
+        is_open[place] = False
+        yield Subject(np.array([place]), [payees[place]], payers[place])
+
+
+def _rank_subjects(payments: Payments, draws: Draws) -> Iterator[Subject]:
+    """The heavy names take turns. No rank is in the first quarter, which a short count would reach."""
+    places = [np.flatnonzero(payments.payers == heavy) for heavy in range(payments.shape.heavy_names)]
+    ranks = [
+        draws.shuffled(np.arange(max(2, len(own) // 4), len(own)), heavy) for heavy, own in enumerate(places)
+    ]
+    for turn in zip(*ranks, strict=False):
+        for heavy, rank in enumerate(turn):
+            deciding = places[heavy][:rank]
+            yield Subject(deciding, [payments.payees[deciding[-1]]], heavy, int(rank))
+
+
+def _total_subjects(payments: Payments, draws: Draws) -> Iterator[Subject]:
+    """The heavy names, or in a ledger with only one of them, a name for each total that occurs."""
+    payers = np.arange(payments.shape.heavy_names)
+    if len(payers) == 1:
+        payers = draws.shuffled(np.unique(np.bincount(payments.payers), return_index=True)[1], "payers")
+    for payer in payers:
+        yield Subject(np.flatnonzero(payments.payers == payer), payer=int(payer))
+
+
+def _mutual_subjects(payments: Payments, draws: Draws) -> Iterator[Subject]:
+    between = np.isin(payments.payers, payments.mutual) & np.isin(payments.payees, payments.mutual)
+    yield Subject(np.flatnonzero(between), payments.mutual)
+
+
+def _balance_subjects(payments: Payments, draws: Draws) -> Iterator[Subject]:
+    own = (payments.payers == payments.creditor) | (payments.payees == payments.creditor)
+    yield Subject(np.flatnonzero(own), [payments.creditor])
+
+
+def _payees(pairs: Pairs, asked: Mapping[str, str]) -> list[str]:
+    return [payee for payer, payee in pairs if payer == asked["payer"]]
+
+
+def _ranked_payee(pairs: Pairs, asked: Mapping[str, str]) -> list[str]:
+    rank = int(asked["ordinal"][:-2])
+    return _payees(pairs, asked)[rank - 1 : rank]
+
+
+def _total(pairs: Pairs, asked: Mapping[str, str]) -> list[str]:
+    return [str(len(_payees(pairs, asked)))]
+
+
+def _mutual_payers(pairs: Pairs, asked: Mapping[str, str]) -> list[str]:
+    stated = set(pairs)
+    return sorted({payer for payer, payee in stated if (payee, payer) in stated})
+
+
+def _creditors(pairs: Pairs, asked: Mapping[str, str]) -> list[str]:
+    return sorted(Counter(payee for _, payee in pairs) - Counter(payer for payer, _ in pairs))
+
+
+LEDGER_TASKS: Mapping[str, LedgerTask] = {
+    task.name: task
+    for task in (
+        LedgerTask(
+            "find",
+            "Say whom one name pays.",
+            Form(f"Whom does the {{payer}} pay? {_ONE_NAME}"),
+            _find_subjects,
+            _payees,
+            ledger_chance.find,
+        ),
+        LedgerTask(
+            "rank",
+            "Say whom one name pays the n-th time.",
+            Form(
+                "Counting from the start only the payments that the {payer} makes, "
+                f"whom does it pay in the {{ordinal}} of them? {_ONE_NAME}"
+            ),
+            _rank_subjects,
+            _ranked_payee,
+            ledger_chance.rank,
+        ),
+        LedgerTask(
+            "total",
+            "Count the payments that one name makes.",
+            Form(
+                "How many payments does the {payer} make? Do not count those that it receives. "
+                f"{_ENDING}the number, in digits."
+            ),
+            _total_subjects,
+            _total,
+            ledger_chance.total,
+        ),
+        LedgerTask(
+            "mutual",
+            "Find the only two names that pay each other.",
+            Form(f"Exactly two names pay each other. Which two? {_TWO_NAMES}"),
+            _mutual_subjects,
+            _mutual_payers,
+            ledger_chance.mutual,
+            is_asked_once=True,
+        ),
+        LedgerTask(
+            "balance",
+            "Find the only name that is paid more often than it pays.",
+            Form(f"Exactly one name is paid more often than it pays. Which one? {_ONE_NAME}"),
+            _balance_subjects,
+            _creditors,
+            ledger_chance.balance,
+            is_asked_once=True,
+        ),
+    )
+}
