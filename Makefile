@@ -58,11 +58,11 @@ bench: .venv/.installed ## Measure speed and memory against their targets
 
 FAIRNESS_VENV := $(if $(filter --core-only,$(FLAGS)),.venv,.venv-all)
 fairness: $(FAIRNESS_VENV)/.installed ## Run solvers and baselines on every task; needs tesseract and torch, unless FLAGS=--core-only
-	$(FAIRNESS_VENV)/bin/python tools/fairness/run.py $(FLAGS)
+	$(FAIRNESS_VENV)/bin/python tools/check_fairness.py tasks $(FLAGS)
 
 fairness-media: build-all .venv-all/.installed ## Read and hear the demonstrations' scenes; SPEECH=PATH adds audio's shortcuts
-	$(ALL)/python tools/fairness/core_video.py "$(OUT)/scenes-footage-1.0.0" --predictions "$(OUT)/.ocr.jsonl"
-	$(ALL)/python tools/fairness/core_audio.py "$(OUT)/scenes-speech-1.0.0" --max-length 10min --predictions "$(OUT)/.asr.jsonl" $(addprefix --shortcuts ,$(SPEECH))
+	$(ALL)/python tools/check_fairness.py media "$(OUT)/scenes-footage-1.0.0" --predictions "$(OUT)/.ocr.jsonl"
+	$(ALL)/python tools/check_fairness.py media "$(OUT)/scenes-speech-1.0.0" --max-length 10min --predictions "$(OUT)/.asr.jsonl" $(addprefix --shortcuts ,$(SPEECH))
 
 lint: .venv/.with-lint ## Run ruff, mypy and the import rules
 	$(BIN)/ruff check .

@@ -8,7 +8,6 @@ It needs torch and transformers.
 """
 
 import argparse
-import json
 import re
 import sys
 import tempfile
@@ -17,11 +16,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from fairness.sets import build_variant
+from fairness.whisper import MODEL, Samples, transcribe
 
 import hayrick
 from hayrick._util.strings import fill
-from hayrick.builder.build import build
-from hayrick.builder.suites import find_recipes
 from hayrick.media.audio import SAMPLE_RATE
 from hayrick.media.audio.clips import BUNDLED, Clips
 from hayrick.media.audio.place import WORDING
@@ -30,35 +29,29 @@ from hayrick.store.reader import StoredSet
 
 TARGET = 0.95
 _BATCH = 8
-# Words and voices are drawn at random, so it takes many cases to meet every pair.
-_RECIPE = """
-name = "hearing"
-version = "1.0.0"
-modality = "audio"
-source = {source}
-seed = {seed}
-
-[[grid]]
-lengths = ["1min"]
-depths = {depths}
-trials = 100
-"""
 
 
 class Excerpt(NamedTuple):
     word: str
     voice: str
-    sound: np.ndarray
+    sound: Samples
 
 
 def excerpts(speech: Path, work: Path, around: float, seed: int) -> Iterator[Excerpt]:
     """One for each word in each voice."""
-    recipe, depths = work / "hearing.toml", list(range(25, 76, 2))
-    source = json.dumps(str(speech.resolve()), ensure_ascii=False)
-    recipe.write_text(_RECIPE.format(source=source, seed=seed, depths=depths), encoding="utf-8")
-    folder = build(find_recipes([str(recipe)])[0], work, None).folder
-    ids = {piece.needle: case.id for case in StoredSet(folder).cases() for piece in case.pieces}
-    built, clips, reach = hayrick.open(folder), Clips(BUNDLED), round(around * SAMPLE_RATE)
+    # Words and voices are drawn at random, so it takes many cases to meet every pair.
+    grid = {"lengths": ["1min"], "depths": list(range(25, 76, 2)), "trials": 100}
+    built = build_variant(
+        "starter/speech-tasks",
+        work,
+        None,
+        name="hearing",
+        source=str(speech.resolve()),
+        seed=seed,
+        grid=[grid],
+    )
+    ids = {piece.needle: case.id for case in StoredSet(built.path).cases() for piece in case.pieces}
+    clips, reach = Clips(BUNDLED), round(around * SAMPLE_RATE)
     for word in word_list("words"):
         for voice in clips.voices(sentence := fill(WORDING.needle, value=word)):
             if (clip := clips.speak(sentence, voice).stored.id) not in ids:
@@ -66,27 +59,21 @@ def excerpts(speech: Path, work: Path, around: float, seed: int) -> Iterator[Exc
             case = built.case(ids[clip])
             start, size = case.needles[0].position, case.needles[0].size
             sound = np.concatenate(list(case.samples()))[max(0, start - reach) : start + size + reach]
-            yield Excerpt(word, voice.name, sound / 32768)
+            yield Excerpt(word, voice.name, sound)
 
 
-def transcripts(name: str, sounds: list[np.ndarray]) -> Iterator[str]:
-    from transformers import WhisperForConditionalGeneration, WhisperProcessor
-
-    processor = WhisperProcessor.from_pretrained(name)
-    model = WhisperForConditionalGeneration.from_pretrained(name)
+def transcripts(name: str, sounds: list[Samples]) -> Iterator[str]:
     for first in range(0, len(sounds), _BATCH):
         batch = sounds[first : first + _BATCH]
-        inputs = processor(batch, sampling_rate=SAMPLE_RATE, return_tensors="pt", return_attention_mask=True)
         # Twelve tokens a second are ample for speech, and end a model that loops.
         most = 12 * max(map(len, batch)) // SAMPLE_RATE
-        tokens = model.generate(**inputs, language="en", task="transcribe", max_new_tokens=most)
-        yield from processor.batch_decode(tokens, skip_special_tokens=True)
+        yield from transcribe(name, batch, max_new_tokens=most)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("speech", type=Path, help="a recording or a folder of them, to build haystacks from")
-    parser.add_argument("--model", default="openai/whisper-base", help="a multilingual Whisper")
+    parser.add_argument("--model", default=MODEL, help="a multilingual Whisper")
     parser.add_argument("--around", type=float, default=1, help="seconds of haystack either side, up to 13")
     parser.add_argument("--seed", type=int, default=0, help="another puts each word in other surroundings")
     parser.add_argument("--every", type=int, default=1, help="try only every nth clip")

@@ -17,7 +17,7 @@ import random
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import compress, cycle, islice
 from pathlib import Path
@@ -89,17 +89,39 @@ def frame_levels(samples: np.ndarray, size: int) -> np.ndarray:
     return np.sqrt(np.square(samples[: len(samples) // size * size]).reshape(-1, size).mean(axis=1))
 
 
-def takes(voice: PiperVoice, text: str, count: int) -> Iterator[np.ndarray]:
+def spoken(
+    voice: PiperVoice, text: str, count: int, slower: float = 0
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each take with its lead-in, and the samples at which the phonemes of the text start and the last ends."""
+    phonemes = voice.phonemize(text)[0]
     for lead_in, slowness, randomness in islice(cycle(MANNERS), count):
         lead = [*voice.phonemize(lead_in)[0], " "]
-        ids = voice.phonemes_to_ids(lead + voice.phonemize(text)[0])
-        config = SynthesisConfig(length_scale=slowness, noise_scale=randomness, noise_w_scale=randomness)
+        ids = voice.phonemes_to_ids(lead + phonemes)
+        config = SynthesisConfig(
+            length_scale=slowness + slower, noise_scale=randomness, noise_w_scale=randomness
+        )
         audio, lengths = voice.phoneme_ids_to_audio(ids, config, include_alignments=True)
-        yield tidied(soxr.resample(audio[lengths[: 2 * len(lead)].sum() :], voice.config.sample_rate, RATE))
+        yield (
+            audio,
+            np.array([lengths[: 2 * (len(lead) + place)].sum() for place in range(len(phonemes) + 1)]),
+        )
 
 
-def tidied(clip: np.ndarray) -> np.ndarray:
-    """Trimmed, faded and levelled."""
+def takes(voice: PiperVoice, text: str, count: int) -> Iterator[np.ndarray]:
+    return (tidied(voice, audio[starts[0] :]) for audio, starts in spoken(voice, text, count))
+
+
+def joined(clips: Clips, sentence: Sequence[str]) -> np.ndarray:
+    return np.concatenate([np.pad(clips[part], 800) for part in sentence])  # 100 ms between
+
+
+def write_clip(folder: Path, text: str, clip: np.ndarray) -> None:
+    soundfile.write(folder / f"{text.replace(' ', '-')}.flac", clip, RATE, "PCM_16")
+
+
+def tidied(voice: PiperVoice, audio: np.ndarray) -> np.ndarray:
+    """Resampled, trimmed, faded and levelled."""
+    clip = soxr.resample(audio, voice.config.sample_rate, RATE)
     levels = frame_levels(clip, 160)
     loud = np.flatnonzero(levels > levels.max() / 100)  # 40 dB down, and a margin, keeps soft consonants
     clip = clip[max(loud[0] - 1, 0) * 160 : (loud[-1] + 3) * 160]
@@ -147,8 +169,8 @@ class Listener:
 
     def hears(self, clips: Clips, *sentence: str) -> bool:
         speech = random.choice(self.speech)
-        joined = np.concatenate([np.pad(clips[part], 800) for part in sentence])  # 100 ms between
-        needle = np.pad(joined * rms(speech) / rms(joined), 4000)  # 300 ms at the ends
+        said = joined(clips, sentence)
+        needle = np.pad(said * rms(speech) / rms(said), 4000)  # 300 ms at the ends
         window = np.concatenate([background(speech), needle, background(speech)])
         mels = self.processor(window, sampling_rate=RATE, return_tensors="np").input_features
         prompt = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
@@ -225,14 +247,18 @@ def write_bank(studios: dict[str, Studio], words: list[str]) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         for text in [PLAIN, FOR, IS, SAME, *words]:
-            soundfile.write(folder / f"{text.replace(' ', '-')}.flac", studio.clips[text], RATE, "PCM_16")
+            write_clip(folder, text, studio.clips[text])
     (MEDIA / "words.txt").write_text("".join(f"{word}\n" for word in sorted(words)), encoding="utf-8")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def speech_from_arguments(description: str) -> list[np.ndarray]:
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("speech", type=Path, help="folder of English speech (FLAC, WAV or Ogg) to screen in")
-    speech = read_speech(parser.parse_args().speech)
+    return read_speech(parser.parse_args().speech)
+
+
+def main() -> None:
+    speech = speech_from_arguments(__doc__)
     torch.set_num_threads(1)
     speller = Speller()
     listeners = [Listener(f"openai/whisper-{size}", speech) for size in ("tiny", "base")]

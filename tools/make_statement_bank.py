@@ -9,31 +9,29 @@ It needs what `make_speech_bank.py` needs. It only adds the clips that are missi
 the digest of every audio set of scenes.
 """
 
-import argparse
 import random
 import re
 from collections.abc import Iterator
 from itertools import cycle, islice
-from pathlib import Path
 
 import numpy as np
 import soundfile
-import soxr
 import torch
 from make_speech_bank import (
-    MANNERS,
-    RATE,
     VOICES,
     Clips,
     Listener,
     Speller,
     frame_levels,
+    joined,
     load_voice,
-    read_speech,
+    speech_from_arguments,
+    spoken,
     takes,
     tidied,
+    write_clip,
 )
-from piper import PiperVoice, SynthesisConfig
+from piper import PiperVoice
 
 from hayrick.media.audio.clips import BUNDLED, BUNDLED_PHRASES
 from hayrick.media.vocabulary import word_list
@@ -53,18 +51,13 @@ def phrase_takes(voice: PiperVoice, text: str) -> Iterator[np.ndarray]:
     if not text.endswith("the"):
         yield from takes(voice, text + ",", TAKES)
         return
-    for lead_in, slowness, randomness in islice(cycle(MANNERS), TAKES):
-        lead = [*voice.phonemize(lead_in)[0], " "]
-        phonemes = lead + voice.phonemize(text + " pot.")[0]
-        stop = len(phonemes) - phonemes[::-1].index(" ")
-        config = SynthesisConfig(
-            length_scale=slowness + 0.2, noise_scale=randomness, noise_w_scale=randomness
-        )
-        ids = voice.phonemes_to_ids(phonemes)
-        audio, lengths = voice.phoneme_ids_to_audio(ids, config, include_alignments=True)
-        start, low, high = (lengths[: 2 * place].sum() for place in (len(lead), stop - 1, stop + 2))
+    followed = text + " pot."
+    phonemes = voice.phonemize(followed)[0]
+    stop = len(phonemes) - phonemes[::-1].index(" ")
+    for audio, starts in spoken(voice, followed, TAKES, slower=0.2):
+        low, high = starts[stop - 1], starts[stop + 2]
         end = low + HOP * int(frame_levels(audio[low:high], HOP).argmin())
-        yield tidied(soxr.resample(audio[start : end + HOP], voice.config.sample_rate, RATE))
+        yield tidied(voice, audio[starts[0] : end + HOP])
 
 
 def sentences(text: str, count: int) -> list[list[str]]:
@@ -79,10 +72,7 @@ def best_take(
     to_spell, *to_hear = sentences(text, 1 + HEARINGS)
 
     def spelled(take: np.ndarray) -> float:
-        own = clips | {text: take}
-        return speller.chance(
-            np.concatenate([np.pad(own[part], 800) for part in to_spell]), " ".join(to_spell)
-        )
+        return speller.chance(joined(clips | {text: take}, to_spell), " ".join(to_spell))
 
     best, best_count = tries[0], -1
     for take in sorted(tries, key=spelled, reverse=True)[:FINALISTS]:
@@ -106,13 +96,11 @@ def add_phrases(name: str, speller: Speller, listener: Listener) -> None:
     clips |= {text: own[0] for text, own in tries.items()}  # to judge each other by, until they are chosen
     for text, own in tries.items():
         clips[text] = best_take(text, own, clips, speller, listener)
-        soundfile.write(folder / f"{text.replace(' ', '-')}.flac", clips[text], RATE, "PCM_16")
+        write_clip(folder, text, clips[text])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("speech", type=Path, help="folder of English speech (FLAC, WAV or Ogg) to screen in")
-    speech = read_speech(parser.parse_args().speech)
+    speech = speech_from_arguments(__doc__)
     torch.set_num_threads(1)
     speller = Speller()
     listener = Listener("openai/whisper-tiny", speech)

@@ -9,18 +9,16 @@ scores are not the report's. It needs torch and transformers.
 import argparse
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
+from fairness.whisper import Samples, transcribe
 
 import hayrick
+from hayrick.media.audio import SAMPLE_RATE
 
-RATE = 16_000
-CHUNK = 30 * RATE
+CHUNK = 30 * SAMPLE_RATE
 KEYWORD = re.compile(r"key\W*word\W+is\W+(\w+)", re.IGNORECASE)
-
-Samples = NDArray[np.int16]
 
 
 def chunks(sound: Iterable[Samples]) -> Iterator[Samples]:
@@ -41,20 +39,6 @@ def answer(transcript: str) -> str:
     return found[1].lower() if found else ""
 
 
-def whisper(name: str) -> Callable[[Samples], str]:
-    from transformers import WhisperForConditionalGeneration, WhisperProcessor
-
-    processor = WhisperProcessor.from_pretrained(name)
-    model = WhisperForConditionalGeneration.from_pretrained(name)
-
-    def transcribe(sound: Samples) -> str:
-        inputs = processor(sound / 32768, sampling_rate=RATE, return_tensors="pt", return_attention_mask=True)
-        tokens = model.generate(**inputs, language="en", task="transcribe", return_timestamps=True)
-        return str(processor.batch_decode(tokens, skip_special_tokens=True)[0])
-
-    return transcribe
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("set")
@@ -63,10 +47,12 @@ def main() -> None:
     parser.add_argument("--max-length")
     options = parser.parse_args()
     speech = hayrick.open(options.set)
-    transcribe = whisper(options.model)
 
     def ask(case: hayrick.Case) -> str:
-        transcript = " ".join(map(transcribe, chunks(case.samples())))
+        heard = (
+            transcribe(options.model, [chunk], return_timestamps=True) for chunk in chunks(case.samples())
+        )
+        transcript = " ".join(text for (text,) in heard)
         print(f"{case.id}: {transcript}", file=sys.stderr)
         return answer(transcript)
 

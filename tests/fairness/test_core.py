@@ -1,12 +1,10 @@
 import re
 
-import core_measure
-import core_report
-import core_solvers
 import pytest
-from core_bm25 import Bm25
-from core_sets import SETS
-from core_tuning import Choices, crossed_score, trial
+from fairness import core, core_solvers
+from fairness.bm25 import Bm25
+from fairness.core import SETS
+from fairness.measuring import Choices, crossed_score, trial
 from helpers import prose
 
 from hayrick.tasks.scene import SCENE_TASKS
@@ -22,14 +20,12 @@ def by_set(tmp_path_factory):
     folder = tmp_path_factory.mktemp("core")
     source = folder / "book.txt"
     source.write_text(prose(1500))
-    return {name: core_measure.figures(folder, name, 1, LENGTHS[name], SCENES[name], source) for name in SETS}
+    return {name: core.figures(folder, name, 1, LENGTHS[name], SCENES[name], source) for name in SETS}
 
 
 @pytest.fixture
 def fair():
-    return core_measure.Figures(
-        2000, 0.1, {"second": 1}, {"guess": 0.15}, {"part": 1}, {"key": 0.15}, 0.3, 0.32
-    )
+    return core.Figures(2000, 0.1, {"second": 1}, {"guess": 0.15}, {"part": 1}, {"key": 0.15}, 0.3, 0.32)
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -38,7 +34,7 @@ def test_both_solvers_get_every_question_and_no_shortcut_comes_near(by_set, name
     for own in by_set[name].values():
         assert own.questions == 4 * SCENES[name]
         assert list(own.solvers.values()) == [1, 1]
-    assert core_measure.misses(name, by_set[name], SLACK) == []
+    assert core.misses(name, by_set[name], SLACK) == []
 
 
 def test_the_adversary_finds_what_does_work(by_set):
@@ -49,12 +45,12 @@ def test_the_adversary_finds_what_does_work(by_set):
 
 
 def test_the_tables_have_every_task_of_both_sets(by_set):
-    assert len(core_report.summary(by_set).splitlines()) == 2 + len(SETS) * len(SCENE_TASKS)
-    assert {row.count("|") for row in core_report.each_way(by_set).splitlines()} == {3 + len(SETS)}
+    assert len(core.summary(by_set).splitlines()) == 2 + len(SETS) * len(SCENE_TASKS)
+    assert {row.count("|") for row in core.each_way(by_set).splitlines()} == {3 + len(SETS)}
 
 
 def test_figures_at_their_bounds_are_no_miss(fair):
-    assert core_measure.misses("core-hard", {"swap": fair}) == []
+    assert core.misses("core-hard", {"swap": fair}) == []
 
 
 @pytest.mark.parametrize(
@@ -68,14 +64,14 @@ def test_figures_at_their_bounds_are_no_miss(fair):
     ],
 )
 def test_a_figure_past_its_bound_is_a_miss(fair, change):
-    (miss,) = core_measure.misses("core-hard", {"swap": fair._replace(**change)})
+    (miss,) = core.misses("core-hard", {"swap": fair._replace(**change)})
     assert miss.startswith("core-hard swap")
 
 
 def test_retrieval_is_bounded_only_on_the_hard_chains(fair):
     retrieved = fair._replace(retrieval={"key": 1})
-    assert core_measure.misses("core-text", {"swap": retrieved}) == []
-    assert core_measure.misses("core-hard", {"nth": retrieved}) == []
+    assert core.misses("core-text", {"swap": retrieved}) == []
+    assert core.misses("core-hard", {"nth": retrieved}) == []
 
 
 def test_tuning_learns_a_clue_and_is_never_measured_on_its_own_questions():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from hearing import utterances
-from small_sets import small_set, strict_scores
-from solver import shown, solve
+from fairness.paper import small_set
+from fairness.paper_solvers import shown, solve, utterances
+from fairness.sets import strict_scores
 
 
 def test_sound_is_cut_at_a_needles_margins_and_not_between_its_words():

@@ -1,10 +1,10 @@
-import baselines
-import measure
 import pytest
+from fairness import paper
+from fairness import paper_baselines as baselines
+from fairness.paper import small_set
+from fairness.paper_solvers import answer, shown, solve
+from fairness.sets import strict_scores
 from helpers import prose
-from reasoner import answer
-from small_sets import small_set, strict_scores
-from solver import shown, solve
 
 TASKS = ["needle", "multi-needle", "distractors", "absent", "order", "count", "chain"]
 CASES = 40
@@ -19,11 +19,11 @@ def built(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def guessed(built):
-    return measure.baseline_columns(built)
+    return paper.baseline_columns(built)
 
 
 def test_the_solver_gets_every_text_case_and_little_from_the_last_tenth(built, tmp_path):
-    columns = measure.solver_columns(built, tmp_path)
+    columns = paper.solver_columns(built, tmp_path)
     assert columns["solver"] == dict.fromkeys(TASKS, 1)
     assert columns["last tenth"] == pytest.approx(columns["predicted"], abs=0.051)
     assert 0 < columns["last tenth"]["needle"] < 0.2
@@ -44,7 +44,7 @@ def test_links_that_loop_are_declined():
 
 
 def test_no_baseline_beats_chance(guessed):
-    assert measure.baseline_misses("text", guessed, CASES) == []
+    assert paper.baseline_misses("text", guessed, CASES) == []
     assert guessed["constant"]["absent"] == 1
     assert guessed["first value"]["chain"] > 0
 
@@ -61,12 +61,12 @@ def test_an_answer_that_never_varies_is_found_by_the_constant_guess(built):
     assert strict_scores(built, baselines.constant_guess(cases, [])) == {"count": 1}
 
 
-@pytest.mark.parametrize("column", [*measure.GUESSERS, "last tenth"])
+@pytest.mark.parametrize("column", [*paper.GUESSERS, "last tenth"])
 def test_a_baseline_that_scores_too_well_is_a_miss(guessed, column):
-    (miss,) = measure.baseline_misses("text", guessed | {column: guessed[column] | {"chain": 0.8}}, CASES)
+    (miss,) = paper.baseline_misses("text", guessed | {column: guessed[column] | {"chain": 0.8}}, CASES)
     assert "text chain" in miss and column in miss
 
 
 def test_only_audio_may_fall_short_of_full_marks():
     columns = {"solver": {"order": 0.9, "chain": 0.8}}
-    assert [len(measure.solver_misses(medium, columns)) for medium in ("text", "video", "audio")] == [2, 2, 1]
+    assert [len(paper.solver_misses(medium, columns)) for medium in ("text", "video", "audio")] == [2, 2, 1]

@@ -3,9 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from core_tuning import Choices, Reply
-from core_view import Line, View, rank_in, steps_in
-
+from fairness.core_view import FORMS, Line, View, rank_in, steps_in
+from fairness.measuring import Choices, Reply
 from hayrick.tasks import scene
 from hayrick.tasks.lookup import ENTRY
 from hayrick.tasks.nth import SAYING
@@ -16,16 +15,21 @@ from hayrick.tasks.walk import EDGE
 Shortcut = Callable[[View], Choices]
 
 AIMS = [step / 20 for step in range(21)]
+RETRIEVED_SENTENCES = 20
 
 
 def plausible(view: View) -> list[Reply]:
     """The replies that could be right whatever the key, in the order of their first mention."""
     if view.task == "walk":
-        return list(_ends_by_start(view).values())
+        return list(ends_by_start(view).values())
     if view.task == "tally":
         return [str(total) for total in range(1, len(view.naming_subject(VISIT)) + 1)]
     form = {"nth": SAYING, "swap": HOLDING}.get(view.task, ENTRY)
     return ["none"] * (view.task == "lookup") + _values(view.lines(form))
+
+
+def _names(reply: Reply) -> frozenset[str]:
+    return frozenset([reply]) if isinstance(reply, str) else reply
 
 
 def _values(lines: Sequence[Line]) -> list[str]:
@@ -64,8 +68,37 @@ def by_question_alone(view: View) -> Choices:
 
 
 def whole_list(view: View) -> Choices:
-    names = [[reply] if isinstance(reply, str) else reply for reply in plausible(view)]
-    return Choices([frozenset().union(*names)])
+    return Choices([frozenset().union(*map(_names, plausible(view)))])
+
+
+def retrieval_queries(view: View) -> dict[str, str]:
+    """A question's instructions draw hay, so the key in its task's statements is tried too."""
+    forms = scene.SCENE_TASKS["lookup" if view.task == "indirect" else view.task].forms
+    return {
+        "question": view.question,
+        "key": " ".join(form.write(key=view.subject, value="") for form in forms),
+    }
+
+
+def after_retrieval(view: View, query: str, targets: Sequence[str]) -> Choices:
+    """A perfect reasoner that is given only BM25's best sentences.
+
+    It is told whether it has every target, and may guess among replies that it has not seen.
+    """
+    found = scene.statements_in("\n".join(view.reading.index.top(query, RETRIEVED_SENTENCES)))
+    solved = frozenset(scene.solve(found, view.question))
+    if set(targets) <= set(found):
+        return Choices([solved], "has every target")
+    replies = plausible(view)
+    if view.task == "tally":
+        return Choices(replies, solved)
+    view.dice.shuffle(replies)
+    pairs = [pair for form in FORMS for pair in form.pairs(found)]
+    seen = {value for _, value in pairs}
+    own = [value for key, value in pairs if key == view.subject]
+    closest = max(replies, key=lambda reply: len(_names(reply) & solved))
+    unseen = min(replies, key=lambda reply: len(_names(reply) & seen))
+    return Choices([closest, unseen, replies[0], *own], (bool(solved), len(own)))
 
 
 # ---- lookup and indirect ----
@@ -215,7 +248,7 @@ def _layers(view: View, starts: Sequence[str]) -> list[list[frozenset[str]]]:
     return walks
 
 
-def _ends_by_start(view: View) -> dict[str, frozenset[str]]:
+def ends_by_start(view: View) -> dict[str, frozenset[str]]:
     reached = set(_values(view.lines(EDGE)))
     starts = list(dict.fromkeys(line.key for line in view.lines(EDGE) if line.key not in reached))
     return {start: layers[-1] for start, layers in zip(starts, _layers(view, starts), strict=True)}

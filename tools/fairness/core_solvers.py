@@ -2,8 +2,7 @@
 
 import re
 
-from core_view import rank_in, steps_in
-
+from fairness.core_view import rank_in, steps_in
 from hayrick.tasks.scene_task import descriptions
 
 

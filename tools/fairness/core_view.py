@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from core_bm25 import Bm25
-
+from fairness.bm25 import Bm25
 from hayrick.tasks import indirect, lookup, nth, scene, swap, tally, walk
 from hayrick.tasks.scene_task import Form
 
@@ -30,7 +29,8 @@ class Line(NamedTuple):
 class Reading:
     """The start that a context's prompts share, which is read only once."""
 
-    def __init__(self, prompts: Sequence[str]) -> None:
+    def __init__(self, prompts: Sequence[str], places: Sequence[float] = ()) -> None:
+        """`places` are those of a transcript's statements in its video."""
         self.text = prompts[0]
         while not all(prompt.startswith(self.text) for prompt in prompts):
             self.text = self.text[: self.text.rindex("\n", 0, -1) + 1]
@@ -42,13 +42,21 @@ class Reading:
             end = start + len(statement)
             for form in FORMS:
                 if match := form.read(statement):
-                    line = Line(statement, match["key"], match["value"], start / len(prompts[0]))
+                    place = places[len(self.in_order)] if places else start / len(prompts[0])
+                    line = Line(statement, match["key"], match["value"], place)
                     self.lines[form].append(line)
                     self.in_order.append(line)
                     break
         self.mentions = Counter(name for line in self.in_order for name in (line.key, line.value))
-        self.word_counts = Counter(re.findall(r"[a-z]+", self.text))
-        self.index = Bm25(prompts[0].removesuffix(question_in(prompts[0])[1]))
+        self._prompt = prompts[0]
+
+    @cached_property
+    def word_counts(self) -> Counter[str]:
+        return Counter(re.findall(r"[a-z]+", self.text))
+
+    @cached_property
+    def index(self) -> Bm25:
+        return Bm25(self._prompt.removesuffix(question_in(self._prompt)[1]))
 
 
 @dataclass

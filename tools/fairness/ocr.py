@@ -1,34 +1,36 @@
-"""Reading whole frames with Tesseract."""
+"""Reading frames with Tesseract."""
 
-import difflib
+import io
 import os
-import re
 import subprocess
 import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
-from memo import remembered
+from PIL import Image, ImageOps
 
-from hayrick.media.vocabulary import word_list
+from fairness.memo import remembered
 
-_KEY_OR_VALUE = re.compile(r"\b(for|is) (?!the )(\w+)")
-
-
-def read_frames(frames: list[bytes], cache: Path) -> list[str]:
-    """One line of lower-case words for each frame."""
-    pages = read_pages(frames, cache)
-    lines = (" ".join(re.findall(r"[a-z]+", page.lower())) for page in pages)
-    return [_KEY_OR_VALUE.sub(_respelled, line) for line in lines]
+SUBTITLE_AREA = (0.06, 0.86, 0.94, 0.96)
+"""Left, top, right and bottom, as shares of the frame."""
+_BATCH = 512
 
 
-def read_pages(pictures: list[bytes], cache: Path) -> list[str]:
-    return remembered(cache / "tesseract", pictures, _tesseract)
+def read_pictures(pictures: Iterable[bytes], cache: Path) -> Iterator[str]:
+    """The text in each."""
+    left = iter(pictures)
+    while batch := list(islice(left, _BATCH)):
+        yield from remembered(cache / "tesseract", batch, _tesseract)
 
 
-def _respelled(found: re.Match[str]) -> str:
-    """By the public word list, which gives no case's answer away."""
-    (word,) = difflib.get_close_matches(found[2], word_list("words"), n=1, cutoff=0)
-    return f"{found[1]} {word}"
+def subtitle_area(jpeg: bytes) -> bytes:
+    """Inverted, since Tesseract reads dark type on a light ground best."""
+    picture = Image.open(io.BytesIO(jpeg)).convert("L")
+    area = [round(share * side) for share, side in zip(SUBTITLE_AREA, 2 * picture.size, strict=True)]
+    png = io.BytesIO()
+    ImageOps.expand(ImageOps.invert(picture.crop(area)), 10, fill=255).save(png, "PNG", compress_level=1)
+    return png.getvalue()
 
 
 def _tesseract(frames: list[bytes]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Finding and reading a scene's statements in a whole recording.
+"""Finding and reading statements in a whole recording.
 
 wav2vec 2.0 gives the odds of each letter in every fiftieth of a second, from start to end, and statements are
 spotted among those. It knows the sentence forms and the word list. It does not know the clips, the voice, the
@@ -13,12 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hayrick.media.vocabulary import word_list
-from hayrick.tasks.scene import SCENE_TASKS
+from hayrick.tasks.scene_task import Form
 
 MODEL = "facebook/wav2vec2-base-960h"
-RATE, HOP = 16_000, 320
-FORMS = [form for task in SCENE_TASKS.values() for form in task.forms]
+HOP = 320
 
 # In frames
 WINDOW, OVERLAP = 400, 25
@@ -62,14 +60,15 @@ def letter_costs(sound: NDArray[np.int16]) -> NDArray[np.float32]:
     return logits.max(axis=1, keepdims=True) - logits
 
 
-def statements(costs: NDArray[np.float32], letters: dict[str, int]) -> list[Heard]:
+def statements(
+    costs: NDArray[np.float32], letters: dict[str, int], forms: Sequence[Form], words: Sequence[str]
+) -> list[Heard]:
     """In order. Of readings that overlap, the best stands."""
-    words = word_list("words")
-    phrases = [[part.strip().lower() for part in re.split(r"\{\w+\}", form.template)[:2]] for form in FORMS]
+    phrases = [[part.strip().lower() for part in re.split(r"\{\w+\}", form.template)[:2]] for form in forms]
     texts = [*words, *dict.fromkeys(text for pair in phrases for text in pair)]
     spots, names = _spot(costs, texts, letters), list(range(len(words)))
     readings = []
-    for form, (opening, verb) in zip(FORMS, phrases, strict=True):
+    for form, (opening, verb) in zip(forms, phrases, strict=True):
         for end in _peaks(spots.scores[:, texts.index(verb)]):
             start, score = spots.starts[end, texts.index(verb)], spots.scores[end, texts.index(verb)]
             key, key_start, key_score = _before(spots, start, names)

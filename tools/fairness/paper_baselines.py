@@ -1,15 +1,12 @@
-"""Ways to score without doing the task. Unlike the solver, these may read a case's record."""
+"""Ways to score on the paper's tasks without doing them. Unlike the solver, these may read a case's record."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
-from reasoner import answer
-
+from fairness.paper_solvers import ASKED_EACH, answer
+from fairness.sets import Replies
 from hayrick import Case
 from hayrick.media.audio import SAMPLE_RATE
-
-Replies = dict[str, str]
 
 # The most words of the bank that a strict reply may try, if one of them is right.
 _GUESSES = 3
@@ -85,6 +82,6 @@ def _values(case: Case) -> list[str]:
 
 
 def _listed(case: Case, values: Sequence[str]) -> str:
-    if asked := re.search(r"for each of these: (.+?)\?", case.question):
+    if asked := ASKED_EACH.search(case.question):
         return "\n".join(f"{key}: {value}" for key, value in zip(asked[1].split(", "), values, strict=True))
     return ", ".join(values)

@@ -1,52 +1,47 @@
-"""Whisper, held to the needles' sentences and the public word list.
-
-Left free, it writes "characters" for cactus and "have a lunch" for avalanche, which no spelling rule mends.
-"""
+"""Hearing speech with Whisper: freely, or held to a choice of words. Needs torch and transformers."""
 
 import heapq
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import cache
 from inspect import signature
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hayrick.media.vocabulary import word_list
+from hayrick.media.audio import SAMPLE_RATE
 
 MODEL = "openai/whisper-base"
-RATE = 16_000
 WINDOW_SECONDS = 8
+"""The most that a `Decoder` hears."""
 _START = "<|startoftranscript|><|en|><|transcribe|><|notimestamps|>"
-_LINK = "the same as for"
+
+Samples = NDArray[np.int16]
 
 
-def transcribe(sound: bytes) -> str:
-    """The likeliest needle sentence in 16-bit sound, or nothing if the sound does not open as one."""
-    import torch
-
-    with torch.inference_mode():
-        decoder, words = _Decoder(sound), word_list("words")
-        decoder.write(f"{_START} The")
-        if decoder.free_word() != "secret":
-            return ""
-        decoder.write(" secret keyword")
-        said = ["the secret keyword", decoder.choose(("for", "is"))]
-        if said[-1] == "for":
-            said += [decoder.choose(words), decoder.choose(("is",))]
-        said.append(decoder.choose((*words, _LINK)))
-        if said[-1] == _LINK:
-            said.append(decoder.choose(words))
-    return " ".join(said)
+def transcribe(name: str, sounds: Sequence[Samples], **settings: Any) -> list[str]:
+    """Freely, in English, with a multilingual model. The settings are those of its `generate`."""
+    processor, model = _loaded(name)
+    waves = [sound / 32768 for sound in sounds]
+    inputs = processor(waves, sampling_rate=SAMPLE_RATE, return_tensors="pt", return_attention_mask=True)
+    tokens = model.generate(**inputs, language="en", task="transcribe", **settings)
+    return processor.batch_decode(tokens, skip_special_tokens=True)
 
 
-class _Decoder:
-    def __init__(self, sound: bytes) -> None:
-        processor, self._model = _loaded()
+class Decoder:
+    """Writes a transcript of 16-bit sound piece by piece. Use it under `torch.inference_mode`."""
+
+    def __init__(self, sound: bytes, opening: str) -> None:
+        processor, self._model = _shortened()
         self._tokenizer = processor.tokenizer
-        wave, window = np.frombuffer(sound, np.int16) / 32768, WINDOW_SECONDS * RATE
-        inputs = processor.feature_extractor(wave, sampling_rate=RATE, max_length=window, return_tensors="pt")
+        wave, window = np.frombuffer(sound, np.int16) / 32768, WINDOW_SECONDS * SAMPLE_RATE
+        inputs = processor.feature_extractor(
+            wave, sampling_rate=SAMPLE_RATE, max_length=window, return_tensors="pt"
+        )
         self._encoded = self._model.model.encoder(inputs.input_features)
         self._past, self._next = None, None
+        self.write(_START + opening)
 
     def write(self, text: str) -> None:
         self._past, self._next = self._step(self._past, _tokens(text))
@@ -87,17 +82,25 @@ class _Decoder:
 
 @cache
 def _tokens(text: str) -> tuple[int, ...]:
-    return tuple(_loaded()[0].tokenizer.encode(text, add_special_tokens=False))
+    return tuple(_shortened()[0].tokenizer.encode(text, add_special_tokens=False))
 
 
 @cache
-def _loaded() -> tuple[Any, Any]:
+def _loaded(name: str) -> tuple[Any, Any]:
     import torch
     from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
-    model = WhisperForConditionalGeneration.from_pretrained(MODEL, dtype=torch.float32)
+    model = WhisperForConditionalGeneration.from_pretrained(name, dtype=torch.float32)
+    return WhisperProcessor.from_pretrained(name), model
+
+
+@cache
+def _shortened() -> tuple[Any, Any]:
+    import torch
+
+    processor, model = deepcopy(_loaded(MODEL))
     # The encoder's cost follows its window, which is 30 s unless its table of positions is cut.
     encoder, positions = model.model.encoder, 50 * WINDOW_SECONDS
     encoder.embed_positions = torch.nn.Embedding.from_pretrained(encoder.embed_positions.weight[:positions])
     encoder.config.max_source_positions = positions
-    return WhisperProcessor.from_pretrained(MODEL), model
+    return processor, model
