@@ -7,8 +7,7 @@ import pytest
 from helpers import said
 from made_up_results import CORE, scored
 
-from hayrick.report.details import packed_details
-from hayrick.report.excerpts import excerpt, spans_in_judged, spans_in_output, text_judged
+from hayrick.report.details import excerpt, packed_details, spans_in_judged, spans_in_output, text_judged
 from hayrick.report.runs import SuiteReport
 from hayrick.results.verdicts import judge
 

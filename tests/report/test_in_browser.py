@@ -6,8 +6,8 @@ import pytest
 from helpers import read_jsonl, write_jsonl
 from made_up_results import CORE, scored
 
-from hayrick.report.page import page as page_of
 from hayrick.report.runs import SuiteReport
+from hayrick.report.write import page as page_of
 
 pytestmark = pytest.mark.heavy
 

@@ -9,9 +9,8 @@ from PIL import Image
 from hayrick.media import MEDIA
 from hayrick.report import layout, points
 from hayrick.report.cells import depth_grid
-from hayrick.report.curves import curves_figure
 from hayrick.report.drawing import saved, style
-from hayrick.report.heat_map import heat_map
+from hayrick.report.figures import curves_figure, heat_map
 from hayrick.report.runs import Report, Run
 from hayrick.report.wording import percent
 from hayrick.results.scored import Scored

@@ -9,10 +9,10 @@ from made_up_results import CORE, paper_cases, scored
 from hayrick.report.cautions import warnings_of
 from hayrick.report.drawing import look
 from hayrick.report.overview import Entry, overview
-from hayrick.report.page import page
 from hayrick.report.ranking import rank
 from hayrick.report.runs import SuiteReport
 from hayrick.report.verdict import verdict
+from hayrick.report.write import page
 from hayrick.results.compare import compare
 from hayrick.results.verdicts import judge
 from hayrick_scoring.records import Prediction

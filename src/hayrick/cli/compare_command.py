@@ -6,7 +6,7 @@ from argparse import Namespace
 from hayrick.cli import progress
 from hayrick.cli.arguments import selection, suite
 from hayrick.results.compare import compare as compare_runs
-from hayrick.results.compare_text import comparison_lines
+from hayrick.results.comparison import comparison_lines
 from hayrick.results.scored import Options
 from hayrick.suite.find import find_sets
 from hayrick.suite.predictions import only_in_candidate, paired_runs

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hayrick._util.strings import plural
-from hayrick.report.excerpts import shortened, text_judged
+from hayrick.report.details import shortened, text_judged
 from hayrick.report.runs import Report, Run, SuiteReport
-from hayrick.report.task_notes import expects_no_answer
-from hayrick.report.wording import STATUS_NAMES, in_sentence, length_text
-from hayrick.results.details import reason_of
+from hayrick.report.wording import STATUS_NAMES, expects_no_answer, in_sentence, length_text
+from hayrick.results.verdicts import reason_of
 from hayrick_scoring.absence import CANNOT_READ, WILL_NOT, says_absent
 
 _MOST_OF_A_RUN = 5

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 import matplotlib.style
-from matplotlib import font_manager
+from matplotlib import colormaps, font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -22,6 +22,7 @@ from hayrick.media.lengths import Scale
 from hayrick.report.runs import Run
 from hayrick.report.wording import STATUS_NAMES
 
+COLOURS = colormaps["viridis"]  # its lightness rises steadily, so it survives colour blindness and grey print
 LEFT = 0.85
 """Inches to the left of the axes."""
 _FONT = "DejaVu Sans"

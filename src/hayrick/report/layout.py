@@ -6,8 +6,7 @@ from typing import NamedTuple
 from matplotlib.colors import to_hex
 
 from hayrick._util.strings import plural
-from hayrick.report.drawing import look
-from hayrick.report.heat_map import COLOURS
+from hayrick.report.drawing import COLOURS, look
 from hayrick.report.wording import percent, unscored_text
 from hayrick.results.scored import Cell
 

@@ -1,4 +1,4 @@
-"""All models' running mean of NLL against position, each with its fit."""
+"""The figures of NLL: each model's running mean with its fit, and what context is worth to it."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from hayrick.media.text import TOKENS
-from hayrick.report.drawing import coverage, drawable, framed, look
-from hayrick.report.law_evidence import Law
-from hayrick.report.power_law import FIRST_POSITION, Fit
+from hayrick.report.drawing import coverage, drawable, framed, label_x, look
+from hayrick.report.power_law import FIRST_POSITION, Fit, Law
 from hayrick.report.runs import Report, Run
 from hayrick.results.nll_scores import FEWEST_DOCUMENTS, NllPoint
 
@@ -20,6 +19,8 @@ BAND = "Shaded: the 95% interval over documents."
 NO_BAND = f"No interval: that needs {FEWEST_DOCUMENTS} documents of one length."
 _KEY = "Dashed: the fit a * x^b + c. Dotted: the fit carried on. A ring: where the curve leaves it."
 _FEWER = "A vertical bar: fewer documents reach this position, which alone can move the mean."
+_WORTH_HEIGHT = 2.4
+_WORTH_KEY = "The loss on each document's last tokens, less their loss with all the context. So it ends at 0."
 
 
 def nll_figure(report: Report, laws: Sequence[Law | str]) -> Figure:
@@ -108,3 +109,50 @@ def _in_words(law: Law | str) -> str:
     else:
         words = f"no law: poorly determined, with {exponent}"
     return words + (f"; leaves {fit.side} the fit at {fit.leaves_at:,}" if fit.leaves_at else "")
+
+
+def worth_figure(report: Report) -> Figure:
+    measured = [
+        (number, run, worth)
+        for number, run in enumerate(report.runs)
+        if (worth := run.scored.summary["context_worth"])
+    ]
+    points = [at for _, _, worth in measured for at in worth["points"]]
+    caption = [_WORTH_KEY, BAND if any(at["interval"] for at in points) else NO_BAND]
+    caption += [line for _, run, _ in measured for line in provenance(run)]
+    figure, axes = framed(
+        f"What context is worth on {report.set_name}",
+        caption,
+        size=(6.3, _WORTH_HEIGHT),
+        right=0.45,
+        below=0.65 + 0.18 * len(measured),
+    )
+    lines, labels = [], []
+    for number, run, worth in measured:
+        colour, marker = look(number)
+        gains = {at["context"]: at["gain_beyond"] for at in worth["points"]}
+        lines += axes.plot(list(gains), list(gains.values()), color=colour, marker=marker, ms=3, lw=1)
+        intervals = {at["context"]: at["gain_beyond_interval"] for at in worth["points"]}
+        shade(axes, intervals, colour)
+        counts = f"last {worth['tokens']:,} tokens, documents: {worth['documents']:,}"
+        labels.append(f"{drawable(run.name)} ({counts})")
+    axes.axhline(0, color="0.4", lw=0.7)
+    axes.set(xscale="log", axisbelow=True, ylabel="Gain from the rest (nats a token)")
+    axes.set_xlabel("Context before the scored tokens (the model's tokens), log scale")
+    contexts = sorted({at["context"] for at in points})
+    axes.set_xlim(contexts[0] / 1.2, contexts[-1] * 1.2)
+    label_x(axes, contexts, [f"{context:,}" for context in contexts])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.tick_params(labelsize=8)
+    axes.grid(color="0.92")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(
+        lines,
+        labels,
+        loc="upper left",
+        bbox_to_anchor=(0, -0.46 / _WORTH_HEIGHT),
+        frameon=False,
+        fontsize=8,
+        borderaxespad=0,
+    )
+    return figure

@@ -11,23 +11,20 @@ from matplotlib.figure import Figure
 from hayrick.report.cautions import reasons_of, warnings_of
 from hayrick.report.cells import depth_grid, lengths_of, task_grid
 from hayrick.report.drawing import saved
-from hayrick.report.law_evidence import law_of
-from hayrick.report.nll_curves import nll_figure
+from hayrick.report.nll_curves import nll_figure, worth_figure
 from hayrick.report.overview import overview, task_entry
 from hayrick.report.points import by_length, over_lengths
-from hayrick.report.power_law import FIRST_POSITION
+from hayrick.report.power_law import FIRST_POSITION, law_of
 from hayrick.report.ranking import difference_among, rank
 from hayrick.report.runs import Report, SuiteReport
-from hayrick.report.task_notes import chance_text, what_it_asks
 from hayrick.report.verdict import verdict
-from hayrick.report.wording import effective_text
-from hayrick.report.worth_curves import worth_figure
-from hayrick.results.details import flat_settings
+from hayrick.report.wording import chance_text, effective_text, what_it_asks
 from hayrick.results.matching import pairs_of, was_run
 from hayrick.results.media_difference import media_differences
 from hayrick.results.nll_scores import FEWEST_DOCUMENTS
 from hayrick.results.paired import Difference
 from hayrick.results.summary_text import nats_text, tokens_text
+from hayrick.results.verdicts import flat_settings
 
 
 @dataclass(frozen=True)

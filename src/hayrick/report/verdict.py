@@ -6,8 +6,15 @@ from dataclasses import dataclass
 from hayrick._util.strings import plural
 from hayrick.report.ranking import Ranking, rank
 from hayrick.report.runs import NEARLY_ALL, Report, SuiteReport
-from hayrick.report.task_notes import chance_rates
-from hayrick.report.wording import effective_text, in_sentence, interval_text, length_text, listed, percent
+from hayrick.report.wording import (
+    chance_rates,
+    effective_text,
+    in_sentence,
+    interval_text,
+    length_text,
+    listed,
+    percent,
+)
 from hayrick.results.comparison import Finding
 from hayrick.results.matching import match
 from hayrick.results.paired import USUAL_LEVEL, Difference, confidence_text, direction

@@ -6,8 +6,17 @@ from pathlib import Path
 from hayrick._util.extras import require_extras
 from hayrick.errors import HayrickError, located
 from hayrick.results.refusals import limit_of
-from hayrick.results.replies import DROPPED, Record, Reply, failure, finished, has_reasoning, only, text_of
-from hayrick.results.usage import inspect_usage
+from hayrick.results.replies import (
+    DROPPED,
+    Record,
+    Reply,
+    failure,
+    finished,
+    has_reasoning,
+    inspect_usage,
+    only,
+    text_of,
+)
 from hayrick_scoring.records import SCORED
 
 # These change how requests travel, and not the replies. Headers may hold a key.

@@ -5,8 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from typing import TypedDict
 
-from hayrick.results.details import token_count
-from hayrick.results.verdicts import Verdict
+from hayrick.results.verdicts import Verdict, token_count
 
 
 class Tokens(TypedDict):

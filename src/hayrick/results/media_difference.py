@@ -8,11 +8,11 @@ from typing import TypedDict
 
 from hayrick.media import MEDIA
 from hayrick.recipe import MAX_SCENES_PER_LENGTH
+from hayrick.results.matching import by_question, seed_of
 from hayrick.results.paired import Pair, difference_of, points_text
 from hayrick.results.scored import Scored
 from hayrick.results.summary_text import cases_text, printable
 from hayrick.results.tallies import observed
-from hayrick.results.twins import by_question, seed_of
 from hayrick.results.verdicts import Verdict
 from hayrick_scoring.intervals import bounds, estimate_of
 

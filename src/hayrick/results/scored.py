@@ -11,10 +11,9 @@ from hayrick.media import scale_of
 from hayrick.media.lengths import Scale
 from hayrick.recipe import seed_advice
 from hayrick.results import DEFAULT_THRESHOLD
-from hayrick.results.details import with_details_of_repeats
 from hayrick.results.formats import prediction_rows
 from hayrick.results.summary import Scores, summarise
-from hayrick.results.verdicts import Verdict, judge
+from hayrick.results.verdicts import Verdict, judge, with_details_of_repeats
 from hayrick.selection import Selection
 from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import ANSWERS, Manifest, read_answers, read_manifest
