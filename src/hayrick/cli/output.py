@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from hayrick.errors import Failure
 
 if TYPE_CHECKING:
-    from hayrick.results.scored import Cell, Scored
+    from hayrick.results.cells import Cell
+    from hayrick.results.scored import Scored
 
 T = TypeVar("T")
 

@@ -1,13 +1,11 @@
-"""The cells of the heat maps: one model's cases, by length and by depth or task."""
+"""The rows and columns of a report's heat maps."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 from hayrick.report.runs import Report, Run
 from hayrick.report.wording import depth_labels
-from hayrick.results.scored import Cell, target_scores
+from hayrick.results.cells import Cell, cells_of, scores_by_place, target_depths
 from hayrick.results.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 
@@ -29,7 +27,9 @@ class DepthAxis:
 
     def __init__(self, cases: Sequence[AnswerLine]) -> None:
         wanted = {
-            _MEASURED_STEP if case["depth"] is None else case["depth"] for case in cases if _depths(case)
+            _MEASURED_STEP if case["depth"] is None else case["depth"]
+            for case in cases
+            if target_depths(case)
         }
         fitting = (
             steps
@@ -38,21 +38,15 @@ class DepthAxis:
         )
         self._steps = next(fitting, _STEPS_IF_UNEVEN)
         self.depths = [100 * row / self._steps for row in range(self._steps + 1)] if wanted else []
-        self.labels = depth_labels(self.depths) + ([] if all(map(_depths, cases)) else [NO_TARGET])
+        self.labels = depth_labels(self.depths) + ([] if all(map(target_depths, cases)) else [NO_TARGET])
 
     def rows_of(self, case: AnswerLine) -> list[int]:
         """The nearest row to each target."""
-        return [round(depth * self._steps / 100) for depth in _depths(case)] or [len(self.depths)]
+        return [round(depth * self._steps / 100) for depth in target_depths(case)] or [len(self.depths)]
 
     def scores_by_row(self, report: Report, case: AnswerLine, verdict: Verdict) -> dict[int, float]:
         """Of a scored case."""
-        rows = self.rows_of(case)
-        if len(rows) == 1:
-            return {rows[0]: verdict[report.score_key]}
-        found = defaultdict(list)
-        for row, mark in zip(rows, target_scores(case, verdict, strict=report.strict), strict=True):
-            found[row].append(mark)
-        return {row: fmean(marks) for row, marks in found.items()}
+        return scores_by_place(case, verdict, self.rows_of(case), strict=report.strict)
 
 
 def depth_axis(report: Report, task: str) -> DepthAxis:
@@ -64,32 +58,17 @@ def lengths_of(report: Report, task: str | None) -> list[int]:
 
 
 def depth_grid(report: Report, run: Run, task: str) -> Grid:
-    axis, lengths = depth_axis(report, task), lengths_of(report, task)
-    cells: dict[tuple[int, int], Cell] = defaultdict(Cell)
-    for case, verdict in run.judged(task):
-        column = lengths.index(case["length"])
-        if "score" in verdict:
-            for row, mark in axis.scores_by_row(report, case, verdict).items():
-                cells[column, row].scores.append(mark)
-        else:
-            for row in set(axis.rows_of(case)):
-                cells[column, row].unscored[verdict["status"]] += 1
-    return Grid(lengths, axis.labels, dict(cells))
+    axis = depth_axis(report, task)
+    cells = cells_of(run.judged(task), axis.rows_of, strict=report.strict)
+    return _grid(lengths_of(report, task), axis.labels, cells)
 
 
 def task_grid(report: Report, run: Run) -> Grid:
-    tasks, lengths = report.tasks, lengths_of(report, None)
-    cells: dict[tuple[int, int], Cell] = defaultdict(Cell)
-    for verdict in run.verdicts(None):
-        cell = cells[lengths.index(verdict["length"]), tasks.index(verdict["task"])]
-        if "score" in verdict:
-            cell.scores.append(verdict[report.score_key])
-        else:
-            cell.unscored[verdict["status"]] += 1
-    return Grid(lengths, tasks, dict(cells))
+    tasks = report.tasks
+    judged = (pair for task in tasks for pair in run.judged(task))
+    cells = cells_of(judged, lambda case: [tasks.index(case["task"])], strict=report.strict)
+    return _grid(lengths_of(report, None), tasks, cells)
 
 
-def _depths(case: AnswerLine) -> list[float]:
-    if case["depth"] is not None:
-        return [case["depth"]]
-    return [needle["depth"] for needle in case["needles"] if needle["role"] == "target"]
+def _grid(lengths: list[int], rows: list[str], cells: dict[tuple[int, int], Cell]) -> Grid:
+    return Grid(lengths, rows, {(lengths.index(length), row): cell for (length, row), cell in cells.items()})

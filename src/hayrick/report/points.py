@@ -11,7 +11,7 @@ from hayrick.media.lengths import Scale
 from hayrick.report.cells import depth_axis, lengths_of
 from hayrick.report.runs import NEARLY_ALL, Report, Run
 from hayrick.report.wording import chance_rates, in_sentence, listed
-from hayrick.results.scored import target_scores
+from hayrick.results.cells import target_scores
 from hayrick.results.tallies import mean_and_interval
 from hayrick.results.verdicts import Verdict
 from hayrick.store.answers import AnswerLine

@@ -1,7 +1,7 @@
 """One file of predictions scored against a set, and its verdicts gathered by length and depth."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import cast
@@ -11,6 +11,7 @@ from hayrick.media import scale_of
 from hayrick.media.lengths import Scale
 from hayrick.recipe import seed_advice
 from hayrick.results import DEFAULT_THRESHOLD
+from hayrick.results.cells import Cell, cells_of, rounded_depths
 from hayrick.results.formats import prediction_rows
 from hayrick.results.summary import Scores, summarise
 from hayrick.results.verdicts import Verdict, judge, with_details_of_repeats
@@ -31,22 +32,6 @@ class Options:
     skip_unknown: bool = False
     threshold: float = DEFAULT_THRESHOLD
     encoding: str | None = None
-
-
-@dataclass
-class Cell:
-    ids: list[str] = field(default_factory=list)
-    scores: list[float] = field(default_factory=list)
-    unscored: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def share(self) -> float | None:
-        return sum(self.scores) / len(self.scores) if self.scores else None
-
-    @property
-    def status(self) -> str:
-        """The commonest reason for a case to have no score: `too_long`, `error` or `missing`."""
-        return max(("error", "too_long", "missing"), key=self.unscored.__getitem__)
 
 
 @dataclass(frozen=True)
@@ -80,37 +65,10 @@ class Scored:
         """By id, what a case scores if it was too long. Where declining is right, a refusal earns nothing."""
         return {case_id: chance if chance < 1 else 0.0 for case_id, chance in self.chances.items()}
 
-    def cells(self, task: str, *, strict: bool = False) -> dict[tuple[int, float | None], Cell]:
-        """By length and depth. With several targets, each counts at its own depth, to the nearest 10%.
-
-        A case with no target has a depth of None.
-        """
-        grid: dict[tuple[int, float | None], Cell] = defaultdict(Cell)
-        for case, verdict in zip(self.cases, self.verdicts, strict=True):
-            if case["task"] != task:
-                continue
-            targets = [needle for needle in case["needles"] if needle["role"] == "target"]
-            whole = case["depth"] is not None or not targets
-            depths = [case["depth"]] if whole else [round(needle["depth"], -1) for needle in targets]
-            marks = target_scores(case, verdict, strict=strict) if "score" in verdict else []
-            for number, depth in enumerate(depths):
-                cell = grid[case["length"], depth]
-                if cell.ids[-1:] != [case["id"]]:
-                    cell.ids.append(case["id"])
-                if "score" not in verdict:
-                    cell.unscored[verdict["status"]] += 1
-                elif whole:
-                    cell.scores.append(verdict["strict"] if strict else verdict["score"])
-                else:
-                    cell.scores.append(marks[number])
-        return dict(grid)
-
-
-def target_scores(case: AnswerLine, verdict: Verdict, *, strict: bool) -> list[float]:
-    """A score for each target of a scored case. Their mean is the case's score."""
-    if case["rule"] == "order":  # its hits only say that a value was found, in whatever order
-        return [verdict["strict"] if strict else verdict["score"]] * len(verdict["hits"])
-    return [hit.strict if strict else hit.score for hit in verdict["hits"]]
+    def cells(self, task: str) -> dict[tuple[int, float | None], Cell]:
+        """By length and depth."""
+        judged = (pair for pair in zip(self.cases, self.verdicts, strict=True) if pair[0]["task"] == task)
+        return cells_of(judged, rounded_depths, strict=False)
 
 
 def standing_predictions(
