@@ -9,6 +9,7 @@ from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
 from hayrick.export import exporter
 from hayrick.export.services import Generation
+from hayrick.export.write import export
 from hayrick.media.text import render
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
@@ -29,9 +30,9 @@ def test_jobs_that_travel_and_run_twice_give_the_same_bytes(sets, tmp_path, name
     stored = StoredSet(sets("video"))
     two = Selection([line["id"] for line in stored.answers[:2]])
     generation = Generation("m") if "batch" in name else None
-    exporter.export(stored.folder, two, name, tmp_path / "a", generation)
+    export(stored.folder, two, name, tmp_path / "a", generation)
     with PicklesAndRepeats(2) as executor:
-        exporter.export(stored.folder, two, name, tmp_path / "b", generation, Workers(executor))
+        export(stored.folder, two, name, tmp_path / "b", generation, Workers(executor))
     assert contents(tmp_path / "a") == contents(tmp_path / "b") != {}
 
 

@@ -80,7 +80,7 @@ def export_sets(
 ) -> Iterator[tuple[str, tuple[Path | BinaryIO, Exported] | Failure]]:
     """Several sets go in the folder `out`, each under its own name. Gives where each went, and what."""
     from hayrick.export import FORMATS
-    from hayrick.export.exporter import export
+    from hayrick.export.write import export
 
     chosen_format = FORMATS[format_name]
 
