@@ -21,8 +21,7 @@ from hayrick.media.text.render import prompt
 from hayrick.results.scored import Options, score_file
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
-from hayrick.suite.choose import Chosen, choose
-from hayrick.suite.each import require_extras_for, with_own_ids
+from hayrick.suite.choose import Chosen, choose, require_extras_for, with_own_ids
 from hayrick.suite.find import Sources, Suite, find_on_hub, find_sets
 from hayrick.suite.members import FolderMember, Member
 from hayrick.suite.predictions import file_to_write, predictions_file, score_runs, scores_json
@@ -225,13 +224,13 @@ class HaystackSuite:
 
         run_one, limits = _runner(ask, model, concurrency, find_length)
         run = SuiteRun(self._suite, self._selection(selection), out, Workers())
-        return scores_json({label: result.scored for label, result in run.run(run_one, limits)}, True)
+        return scores_json(self._suite, {label: result.scored for label, result in run.run(run_one, limits)})
 
     def score(self, predictions: str | os.PathLike[str]) -> dict[str, Any]:
         """What `hayrick score --json` prints for a folder."""
         folder = Path(predictions).expanduser()
         (by_set,) = score_runs(self._suite, [folder], self._selection({}), Options(), Workers())
-        return scores_json(by_set, True)
+        return scores_json(self._suite, by_set)
 
     def _choose(self, selection: Selection) -> list[Chosen]:
         chosen = choose(self._suite, selection)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hayrick.selection import Selection
     from hayrick.suite.find import Suite
 
-_MODEL_COMMANDS = ("nll", "score")
+_MODEL_COMMANDS = ("nll", "score", "report", "compare")
 _SETS_HELP = (
     "a set, a folder of sets or a recipe; a bundled suite or set, such as core/text; or OWNER/NAME[@TAG]"
 )
@@ -44,7 +44,6 @@ def make_parser() -> argparse.ArgumentParser:
         return sub
 
     init = command("init", "write a recipe for your own documents, film or speech", on_set=False)
-    init.set_defaults(handler="hayrick.cli.init_command:init")
     init.add_argument("source", type=_path, metavar="SOURCE", help="a folder or a file")
     init.add_argument("--out", required=True, type=_path, metavar="RECIPE.toml", help="never overwritten")
     init.add_argument(
@@ -147,7 +146,6 @@ def make_parser() -> argparse.ArgumentParser:
     _add_selection(score)
 
     compare = command("compare", "say whether a candidate is worse than a baseline, case by case")
-    compare.set_defaults(handler="hayrick.cli.compare_command:compare")
     compare.add_argument("baseline", type=_path, metavar="BASELINE", help="the predictions to match")
     compare.add_argument("candidate", type=_path, metavar="CANDIDATE", help="the predictions to judge")
     compare.add_argument(
@@ -163,7 +161,6 @@ def make_parser() -> argparse.ArgumentParser:
     _add_selection(compare)
 
     report = command("report", "say which model is better, with curves and heat maps, in one HTML file")
-    report.set_defaults(handler="hayrick.cli.report_command:report")
     report.add_argument("predictions", nargs="+", metavar="PREDICTIONS", help="a path, or MODEL=PATH")
     report.add_argument(
         "--out", required=True, type=_path, metavar="FILE.html", help="or FILE.md, for the table alone"

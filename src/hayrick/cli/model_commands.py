@@ -14,7 +14,10 @@ from hayrick.cli.output import (
     print_scores,
 )
 from hayrick.results.scored import Options
-from hayrick.suite.predictions import score_runs, scores_json
+from hayrick.suite.find import find_sets
+from hayrick.suite.predictions import compare_runs, report_on, score_runs, scores_json
+
+_STATUSES = {"pass": 0, "regression": 3, "inconclusive": 4}
 
 
 def nll(arguments: Namespace) -> int:
@@ -53,11 +56,42 @@ def score(arguments: Namespace) -> None:
             named, [arguments.predictions], selection(arguments), _options(arguments), workers
         )
     if arguments.json:
-        print(json.dumps(scores_json(by_set, named.is_several), indent=2))
+        print(json.dumps(scores_json(named, by_set), indent=2))
         return
     for label, scored in by_set.items():
-        print_scores(label if named.is_several else None, scored, disagreements=arguments.disagreements)
+        print_scores(named.heading(label), scored, disagreements=arguments.disagreements)
     print_media_differences(by_set)
+
+
+def report(arguments: Namespace) -> None:
+    from hayrick.report.write import Outputs
+
+    outputs = Outputs(arguments.out, arguments.figures, arguments.figure_format, arguments.strict)
+    with progress.workers(arguments) as workers:
+        written = report_on(
+            suite(arguments),
+            arguments.predictions,
+            selection(arguments),
+            _options(arguments),
+            outputs,
+            workers,
+        )
+    for path in written:
+        print(path)
+
+
+def compare(arguments: Namespace) -> int:
+    from hayrick.results.comparison import comparison_lines
+
+    named = suite(arguments)
+    twins = find_sets(arguments.candidate_set, {}) if arguments.candidate_set else None
+    options = Options(arguments.blank, arguments.skip_unknown, encoding=arguments.encoding)
+    with progress.workers(arguments) as workers:
+        comparison = compare_runs(
+            named, arguments.baseline, arguments.candidate, twins, selection(arguments), options, workers
+        )
+    print(json.dumps(comparison, indent=2) if arguments.json else "\n".join(comparison_lines(comparison)))
+    return _STATUSES[comparison["verdict"]] if arguments.fail_on_regression else 0
 
 
 def _options(arguments: Namespace) -> Options:

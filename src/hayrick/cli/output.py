@@ -1,7 +1,6 @@
 """How commands print: tables, the terminal's heat map, and errors."""
 
 import errno
-import json
 import os
 import shlex
 import shutil
@@ -48,10 +47,6 @@ class Results(Generic[T]):
                 self.status = 1
             else:
                 yield label, result
-
-
-def print_json(by_set: Mapping[str, object], is_several: bool) -> None:
-    print(json.dumps({"sets": by_set} if is_several else next(iter(by_set.values())), indent=2))
 
 
 def command_line(*arguments: object) -> str:

@@ -12,6 +12,7 @@ from hayrick.errors import HayrickError
 from hayrick.runner.backends import Endpoint
 from hayrick.runner.cost import Estimate, Price, Tokens
 from hayrick.runner.run import Limits, RunPreview, RunResult
+from hayrick.suite.find import Suite
 from hayrick.suite.run import Plan, Unbuilt, Watcher, run_sets
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ def run(arguments: Namespace) -> int:
     endpoint = Endpoint(generation(arguments), arguments.base_url, arguments.timeout, arguments.api)
     limits = Limits(arguments.concurrency, _token_limit(arguments.max_total_tokens), arguments.find_length)
     named, chosen = suite(arguments), selection(arguments)
-    printer = _Printer(arguments, limits, is_several=named.is_several)
+    printer = _Printer(arguments, limits, named)
     watcher = Watcher(printer.plan, progress.run_bar, printer.restated, printer.result)
     with progress.workers(arguments) as workers:
         results = run_sets(
@@ -52,17 +53,17 @@ def _report_command(arguments: Namespace) -> str:
 
 
 class _Printer:
-    def __init__(self, arguments: Namespace, limits: Limits, *, is_several: bool) -> None:
+    def __init__(self, arguments: Namespace, limits: Limits, named: Suite) -> None:
         self.status = 0
         self._price = None if arguments.price is None else Price.parse(arguments.price)
-        self._limits, self._is_dry_run, self._is_several = limits, arguments.dry_run, is_several
+        self._limits, self._is_dry_run, self._suite = limits, arguments.dry_run, named
 
     def plan(self, plan: Plan) -> None:
         """It is a dry run's result, and otherwise only progress."""
         verb = "would" if self._is_dry_run else "will"
         previews, lines = Results(plan.previews.items()), []
         for label, preview in previews:
-            start = f"{label}: {verb} send" if self._is_several else f"{verb} send"
+            start = f"{label}: {verb} send" if self._suite.heading(label) else f"{verb} send"
             if isinstance(preview, Unbuilt):
                 lines.append(f"{start} at most {preview.cases:,} cases, going by its recipe")
                 lines += _estimate_lines(preview.usage, self._price)
@@ -85,7 +86,7 @@ class _Printer:
         if result.unasked:
             left = f"{result.unasked:,} cases unasked, after {result.tokens_spent:,} tokens"
             print(f"--max-total-tokens left {left}: run again to go on", file=sys.stderr)
-        print_scores(label if self._is_several else None, result.scored)
+        print_scores(self._suite.heading(label), result.scored)
 
     def _preview_lines(self, start: str, preview: RunPreview) -> list[str]:
         lines = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import sys
 from argparse import Namespace
@@ -12,15 +13,45 @@ from hayrick._util.strings import format_bytes, plural
 from hayrick.builder import describe
 from hayrick.cli import progress
 from hayrick.cli.arguments import generation, selection, suite, token_count
-from hayrick.cli.output import Results, command_line, print_error, print_json, table
+from hayrick.cli.output import Results, command_line, print_error, table
 from hayrick.errors import HayrickError
-from hayrick.media import medium_of, scale_of
+from hayrick.media import MEDIA, medium_of, scale_of
 from hayrick.suite import actions
+from hayrick.suite.find import find_on_hub
 
 if TYPE_CHECKING:
     from hayrick.builder.build import Built
     from hayrick.builder.estimate import Estimate
     from hayrick.recipe import Recipe
+
+
+def init(arguments: Namespace) -> None:
+    from hayrick.builder.new_recipe import RecipeRequest, write_recipe
+
+    request = RecipeRequest(
+        source=arguments.source,
+        out=arguments.out,
+        needles=arguments.needles,
+        needles_encoding=arguments.needles_encoding,
+        lengths=arguments.lengths,
+        name=arguments.name,
+        modality=arguments.modality,
+        tokenizer=arguments.tokenizer,
+    )
+    with progress.workers(arguments, quiet_seconds=0.5) as workers:
+        new = write_recipe(request, workers)
+    recipe, (grid,) = new.recipe, new.recipe.grids
+    scale = MEDIA[recipe.modality].scale(recipe.options)
+    questions = f" of {plural(len(grid.rows), 'question')}" if grid.rows else ""
+    total = sum(grid.lengths) * recipe.case_count // len(grid.lengths)
+    predictions = request.out.with_name(f"{request.out.stem}-predictions.jsonl")
+    print(
+        f"{request.out}: {plural(recipe.case_count, recipe.modality + ' case')}{questions}, "
+        f"at {scale.with_unit(', '.join(map(scale.label, grid.lengths)))}\n"
+        f"  the source has {scale.in_words(new.source_length)}; all cases together have {scale.in_words(total)}\n"
+        "\nTry next:\n  "
+        + command_line("run", request.out, "--model", "MODEL", "--base-url", "URL", "--out", predictions)
+    )
 
 
 def build(arguments: Namespace) -> int:
@@ -108,7 +139,9 @@ def info(arguments: Namespace) -> int:
         results = Results(actions.describe_sets(named, arguments.tokenizer, window, workers))
         by_set = dict(results)
     if arguments.json:
-        print_json({label: facts.to_json() for label, facts in by_set.items()}, named.is_several)
+        print(
+            json.dumps(named.as_json({label: facts.to_json() for label, facts in by_set.items()}), indent=2)
+        )
     else:
         print("\n\n".join(_info_text(facts, bool(arguments.tokenizer)) for facts in by_set.values()))
     return results.status
@@ -191,12 +224,10 @@ def export(arguments: Namespace) -> int:
 
 
 def publish(arguments: Namespace) -> None:
-    from hayrick.suite.hub import publish_sets
-
     progress.hide_hub_bars()
     named = suite(arguments)
     with progress.workers(arguments) as workers:
-        published = publish_sets(
+        published = actions.publish_sets(
             named,
             arguments.repo,
             workers,
@@ -216,16 +247,13 @@ def publish(arguments: Namespace) -> None:
     else:
         print(f"{arguments.repo} already has {published.tag} with this content: nothing to do")
     for name in published.withheld:
-        subject = f"{name}: the" if named.is_several else "The"
+        subject = f"{name}: the" if named.heading(name) else "The"
         print(
             f"{subject} haystack is withheld, since its source has no open licence (see --include-restricted)."
         )
 
 
 def download(arguments: Namespace) -> int:
-    from hayrick.suite.find import find_on_hub
-    from hayrick.suite.hub import download_sets
-
     progress.hide_hub_bars()
     named = find_on_hub(arguments.repo, dict(arguments.source), arguments.revision).of_medium(
         arguments.modality
@@ -234,7 +262,7 @@ def download(arguments: Namespace) -> int:
     release = f"{arguments.repo.partition('@')[0]} {named.published.revision}"
     with progress.workers(arguments) as workers:
         results = Results(
-            download_sets(
+            actions.download_sets(
                 named, selection(arguments), arguments.out, workers, with_haystack=not arguments.no_haystack
             )
         )

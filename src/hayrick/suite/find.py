@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hayrick import bundled
 from hayrick.errors import HayrickError, suggest
@@ -25,7 +25,7 @@ Sources = Mapping[str | None, Path]
 
 @dataclass(frozen=True)
 class Suite:
-    """One set or several."""
+    """The sets that a command names. One set is a list of one, and differs only in the form of its paths and output."""
 
     members: list[Member]
     is_several: bool
@@ -38,6 +38,16 @@ class Suite:
         """The set's name, unless a twin or another version has it too."""
         has_namesake = sum(other.name == member.name for other in self.members) > 1
         return member.file_stem if has_namesake else member.name
+
+    def heading(self, label: str) -> str | None:
+        """What goes above or before a set's part of the output."""
+        return label if self.is_several else None
+
+    def own_path(self, given: Path, name: str) -> Path:
+        return given / name if self.is_several else given
+
+    def as_json(self, by_set: Mapping[str, Any]) -> dict[str, Any]:
+        return {"sets": dict(by_set)} if self.is_several else dict(*by_set.values())
 
     def of_medium(self, modality: str | None) -> "Suite":
         members = [member for member in self.members if modality in (None, member.modality)]

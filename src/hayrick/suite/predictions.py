@@ -1,20 +1,23 @@
-"""Where the predictions for each set lie, and their scores."""
+"""Where the predictions for each set lie, and scoring, reporting on and comparing them."""
 
 import logging
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
 from hayrick.results.scored import Options, Scored, score_file
 from hayrick.selection import Selection
-from hayrick.suite.choose import choose
-from hayrick.suite.each import announce_downloads, require_extras_for, with_own_ids
+from hayrick.suite.choose import announce_downloads, choose, require_extras_for, with_own_ids
 from hayrick.suite.find import Suite
 from hayrick.suite.members import Member
 from hayrick_scoring.predictions import ANOTHER_SET
+
+if TYPE_CHECKING:
+    from hayrick.report.write import Outputs
+    from hayrick.results.comparison import Comparison
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +34,13 @@ def predictions_file(suite: Suite, member: Member, given: Path) -> Path:
             f"{given} names a file, but several sets need a folder, with a file such as {member.file_stem}.jsonl "
             "for each: give a folder, or name one set"
         )
-    own = given / f"{member.file_stem}.jsonl"
-    return own if suite.is_several or own.is_file() else given
+    name = f"{member.file_stem}.jsonl"
+    return given / name if (given / name).is_file() else suite.own_path(given, name)
+
+
+def _has_run(suite: Suite, member: Member, run: Path) -> bool:
+    """What is given for a set by itself is always read, so that an error says what is wrong with it."""
+    return not suite.is_several or predictions_file(suite, member, run).is_file()
 
 
 def file_to_write(suite: Suite, member: Member, out: WrittenPath) -> Path:
@@ -52,14 +60,15 @@ def score_runs(
 ) -> list[dict[str, Scored]]:
     """For each run, its scores by set. Of several sets, a run has only those for which it has a file."""
 
-    def has_file(member: Member, run: Path) -> bool:
-        return predictions_file(suite, member, run).is_file()
-
     def lacks_predictions(member: Member) -> str | None:
-        return None if any(has_file(member, run) for run in runs) else f"there is no {member.file_stem}.jsonl"
+        return (
+            None
+            if any(_has_run(suite, member, run) for run in runs)
+            else f"there is no {member.file_stem}.jsonl"
+        )
 
     for run in runs:
-        if suite.is_several and not any(has_file(member, run) for member in suite.members):
+        if not any(_has_run(suite, member, run) for member in suite.members):
             raise HayrickError(f"{run} holds no predictions, such as {suite.members[0].file_stem}.jsonl")
     chosen = choose(suite, selection, lacks_predictions)
     require_extras_for(chosen, *("inspect" for run in runs if run.suffix == ".eval"), render=False)
@@ -68,7 +77,7 @@ def score_runs(
     for each in with_own_ids(chosen, workers):
         folder = each.member.obtain(each.needed(render=False), workers)
         for run, by_set in zip(runs, scores, strict=True):
-            if not suite.is_several or has_file(each.member, run):
+            if _has_run(suite, each.member, run):
                 path = predictions_file(suite, each.member, run)
                 by_set[each.label] = score_file(folder, path, each.selection, options)
     for run, by_set in zip(runs, scores, strict=True):
@@ -84,19 +93,37 @@ def _warn_of_several_models(run: Path, by_set: Mapping[str, Scored]) -> None:
         log.warning("warning: %s holds the runs of several models: %s", run, listed)
 
 
-def scores_json(by_set: Mapping[str, Scored], is_several: bool) -> dict[str, Any]:
+def scores_json(suite: Suite, by_set: Mapping[str, Scored]) -> dict[str, Any]:
     """What `hayrick score --json` prints."""
-    if not is_several:
-        return dict(next(iter(by_set.values())).summary)
-    from hayrick.results.media_difference import media_differences  # scoring one set starts without NumPy
+    result = suite.as_json({label: scored.summary for label, scored in by_set.items()})
+    if suite.is_several:
+        from hayrick.results.media_difference import media_differences  # scoring one set starts without NumPy
 
-    return {
-        "sets": {label: scored.summary for label, scored in by_set.items()},
-        "media_differences": media_differences(list(by_set.values())),
-    }
+        result["media_differences"] = media_differences(list(by_set.values()))
+    return result
 
 
-def paired_runs(
+def report_on(
+    suite: Suite,
+    predictions: Sequence[str],
+    selection: Selection,
+    options: Options,
+    outputs: "Outputs",
+    workers: Workers,
+) -> list[Path]:
+    """Each of `predictions` is PATH or MODEL=PATH. Gives the files written."""
+    from hayrick.report.runs import SuiteReport, named_files
+    from hayrick.report.write import check_outputs, write_report
+
+    paths = named_files(predictions)
+    check_outputs(outputs, paths.values())
+    scores = score_runs(suite, list(paths.values()), selection, options, workers)
+    labels = [suite.label(member) for member in suite.members]
+    report = SuiteReport.of(dict(zip(paths, scores, strict=True)), labels, strict=outputs.strict)
+    return write_report(report, outputs)
+
+
+def compare_runs(
     suite: Suite,
     baseline: Path,
     candidate: Path,
@@ -104,8 +131,10 @@ def paired_runs(
     selection: Selection,
     options: Options,
     workers: Workers,
-) -> list[tuple[Scored, Scored | None]]:
-    """Each set that the baseline ran, with the candidate's scores on it or on its twin, if there are any."""
+) -> "Comparison":
+    """On each set that the baseline ran. The candidate ran the same sets, or their `twins`."""
+    from hayrick.results.compare import compare
+
     if twins and twins.is_several != suite.is_several:
         raise HayrickError("--candidate-set must name one set for one, or several for several")
     (by_set,) = score_runs(suite, [baseline], selection, options, workers)
@@ -114,7 +143,7 @@ def paired_runs(
         if scored := by_set.get(suite.label(member)):
             twin = _twin_of(member, twins) if twins else member
             path = predictions_file(twins or suite, twin, candidate)
-            if suite.is_several and not path.is_file():
+            if not _has_run(twins or suite, twin, candidate):
                 if not twins:
                     _refuse_run_on_twin(suite, member, candidate)
                 pairs.append((scored, None))
@@ -128,16 +157,14 @@ def paired_runs(
                 if twins or ANOTHER_SET not in str(error):
                     raise
                 raise HayrickError(f"{error}\nFor a run on a twin, give --candidate-set") from None
-    return pairs
+    return compare(pairs, _only_in_candidate(suite, baseline, candidate, twins))
 
 
-def only_in_candidate(suite: Suite, baseline: Path, candidate: Path, twins: Suite | None) -> list[str]:
+def _only_in_candidate(suite: Suite, baseline: Path, candidate: Path, twins: Suite | None) -> list[str]:
     """The sets of a suite for which only the candidate has a file of replies."""
-    if not suite.is_several:
-        return []
     asked = twins or suite
-    ran = {member.name for member in asked.members if predictions_file(asked, member, candidate).is_file()}
-    ran -= {member.name for member in suite.members if predictions_file(suite, member, baseline).is_file()}
+    ran = {member.name for member in asked.members if _has_run(asked, member, candidate)}
+    ran -= {member.name for member in suite.members if _has_run(suite, member, baseline)}
     return [suite.label(member) for member in suite.members if member.name in ran and member.asks_questions]
 
 

@@ -27,9 +27,16 @@ from hayrick.runner.run import (
 from hayrick.runner.tally import RunProgress
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
-from hayrick.suite.actions import not_for_replies
-from hayrick.suite.choose import Chosen, choose, skip
-from hayrick.suite.each import announce_downloads, for_each_set, require_extras_for, with_own_ids
+from hayrick.suite.choose import (
+    Chosen,
+    announce_downloads,
+    choose,
+    for_each_set,
+    not_for_replies,
+    require_extras_for,
+    skip,
+    with_own_ids,
+)
 from hayrick.suite.find import Suite
 from hayrick.suite.members import Member
 from hayrick.suite.predictions import WrittenPath, file_to_write
