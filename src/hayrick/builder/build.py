@@ -182,6 +182,8 @@ def _build(
         manifest["scenes"] = scenes
     if recipe.is_twin:
         manifest["twin"] = True
+    if recipe.variant:
+        manifest["variant"] = recipe.variant
     if haystack.source_notes:
         manifest["source_notes"] = haystack.source_notes
     if existing:

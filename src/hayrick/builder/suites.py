@@ -111,10 +111,11 @@ def _load(path: Path) -> Recipe:
     manifest = parse_manifest(path.read_bytes(), str(path))
     with located(path):
         recipe = recipe_of(manifest, path)
-    # A twin or a shorter build keeps its own folder's name, so that it is not taken for the full set.
+    # A twin or a shorter build keeps its name, so that it is not taken for the full set. Where the manifest
+    # does not give the name, the folder does.
     own = re.fullmatch(rf"{re.escape(recipe.folder_name)}(-(seed|max)-\d[\w.-]*)", path.resolve().parent.name)
-    recipe = replace(recipe, is_twin=is_twin(manifest, path.parent))
-    return replace(recipe, variant=own[1]) if own else recipe
+    variant = re.sub(r"[^\w.-]", "-", str(manifest.get("variant", own[1] if own else "")))
+    return replace(recipe, is_twin=is_twin(manifest, path.parent), variant=variant)
 
 
 def is_twin(manifest: Manifest, folder: Path) -> bool:

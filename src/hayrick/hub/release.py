@@ -101,6 +101,7 @@ def _release_set(
 
     released = manifest.copy()
     released.pop("absent", None)
+    released.pop("variant", None)  # it is published under its plain name
     if is_twin(manifest, stored.folder):  # its folder's name may be the only sign, and a download has another
         released["twin"] = True
     released["release"] = {"repo": address.repo, "withheld": withheld, "prompts": prompts}

@@ -102,6 +102,8 @@ class Manifest(TypedDict):
     recipe: dict[str, Any]
     twin: NotRequired[bool]
     """There, and true, if the seed came with `--seed`."""
+    variant: NotRequired[str]
+    """What `--seed`, `--tokenizer` and `--max-length` added to the set's name, such as "-seed-7"."""
     chance: NotRequired[list[float | None]]
     bank: NotRequired[list[str]]
     scenes: NotRequired[ScenesRecord]

@@ -27,13 +27,13 @@ class Member(ABC):
     is_built_in_parts = False
     """Whether a shorter selection is quicker to get, even for scoring."""
 
-    def __init__(self, recipe: Mapping[str, Any], folder_name: str) -> None:
+    def __init__(self, recipe: Mapping[str, Any], folder_name: str, variant: str = "") -> None:
         self.recipe = recipe
         """As a manifest records it, so that a set can be skipped before it is built or fetched."""
         self.name: str = recipe["name"]
         self.modality: str = recipe["modality"]
-        usual = f"{self.name}-{recipe['version']}"
-        # A downloaded set may be named anything, and a twin is told from its original only by its folder.
+        usual = f"{self.name}-{recipe['version']}{variant}"
+        # A folder may be named anything. One that adds to the usual name tells apart copies that no manifest does.
         self.full_stem = re.sub(r"[^\w.-]|^\.", "-", folder_name if folder_name.startswith(usual) else usual)
         self.file_stem = re.sub(r"-max-\d[\w.]*$", "", self.full_stem)
         """Of its predictions. A shorter build has the full set's ids, so it shares that set's file."""
@@ -79,7 +79,8 @@ class Member(ABC):
 
 class FolderMember(Member):
     def __init__(self, folder: Path) -> None:
-        super().__init__(read_manifest(folder)["recipe"], folder.resolve().name)
+        manifest = read_manifest(folder)
+        super().__init__(manifest["recipe"], folder.resolve().name, manifest.get("variant", ""))
         self._folder = folder
 
     def obtain(self, selection: Selection | None, workers: Workers) -> Path:
