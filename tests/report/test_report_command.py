@@ -7,8 +7,8 @@ from helpers import build, prose, read_jsonl, write_jsonl, write_recipe
 
 from hayrick.errors import HayrickError
 from hayrick.report.runs import named_files
+from hayrick.results.cuts import FEW_TOKENS
 from hayrick.results.summary import summarise
-from hayrick.results.warnings import FEW_TOKENS
 from hayrick.sources.own_output import is_own_file
 from hayrick.tasks import all_tasks
 from hayrick.tasks.scene import SCENE_TASKS

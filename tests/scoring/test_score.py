@@ -20,7 +20,6 @@ from hayrick.results.scored import standing_predictions
 from hayrick.results.summary import Scores, summarise
 from hayrick.results.summary_text import as_text
 from hayrick.results.verdicts import EMPTY_REPLY, RAN_OUT, Verdict, judge
-from hayrick.results.warnings import FEW_TOKENS, FEW_TOKENS_OR_RESERVE
 from hayrick.store.answers import AnswerLine, NeedleLine
 from hayrick_scoring.records import ScoringError
 from hayrick_scoring.rules import RULES
@@ -291,31 +290,6 @@ def test_replies_with_no_answer_are_counted(score):
     ]
     assert warned(score(rows)) == {RAN_OUT: 2, EMPTY_REPLY: 1}
     assert "--max-output-tokens" in RAN_OUT
-
-
-@pytest.mark.parametrize(
-    ("unit", "counts", "cases"),
-    [
-        ("tokens", [1010, 2010, 4010, 8010], 0),
-        ("tokens", [800, 1600, 3200, 6400], 0),
-        ("tokens", [200, 1200, 3200, 7200], 0),  # a reserve of 800
-        ("tokens", [200, 1200, 2048, 2048], 6),
-        ("tokens", [600, 1200, 2400, 4800], 12),
-        ("tokens", [1000, 2000, 4000, 4096], 3),
-        ("tokens", [512, 512, 512, 512], 12),
-        ("seconds", [100, 200, 400, 800], 0),
-        ("frames", [9000, 18000, 18000, 18001], 6),
-    ],
-)
-def test_too_few_prompt_tokens(score, unit, counts, cases):
-    rows = [row | {"prompt_tokens": counts[n // 3]} for n, row in enumerate(RIGHT)]
-    result = score(rows, cases=[case | {"unit": unit} for case in CASES])
-    assert warned(result) == ({FEW_TOKENS: cases} if cases else {})
-
-
-def test_one_length_cannot_tell_a_cut_from_a_reserve(score):
-    sheet = f"id,output,status,prompt_tokens\n{A},4001000,,500\n{B},,too_long,500\n"
-    assert warned(score(sheet, name="p.csv")) == {FEW_TOKENS_OR_RESERVE: 1}
 
 
 def test_disagreements_are_listed(sets, cli, tmp_path):

@@ -8,11 +8,11 @@ from made_up_results import CORE
 
 import hayrick
 from hayrick.results.formats import prediction_rows
+from hayrick.results.makers import MIXED, NO_COUNTS, PROVIDERS
 from hayrick.results.scored import Options, standing_predictions
 from hayrick.results.summary import summarise
 from hayrick.results.summary_text import as_text
 from hayrick.results.verdicts import judge
-from hayrick.results.warnings import MIXED, NO_COUNTS, PROVIDERS
 from hayrick_scoring.records import ScoringError
 
 UNCHECKED = {"message": NO_COUNTS, "cases": 1}
@@ -90,12 +90,6 @@ def test_tokens_are_added_up():
     assert result["tokens"] == {"cases": 4, "sent": 8000, "cached": 3800, "cached_share": 0.475}
     assert "prompt tokens: 8,000 sent for 4 cases, 47.5% of them cached" in as_text(result)
     assert "cached" not in as_text(summary({"prompt_tokens": 2000}))
-
-
-def test_only_a_scenes_highest_count_is_judged():
-    counts = [2000, 60, 60, 60, 900, 60]  # two scenes
-    (warning,) = summary(*({"prompt_tokens": count} for count in counts))["warnings"]
-    assert warning["cases"] == 2
 
 
 @pytest.mark.parametrize(

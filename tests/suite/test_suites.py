@@ -280,3 +280,18 @@ def test_a_limit_in_tokens_starts_no_download_of_film_or_speech(empty_cache):
 
     assert chosen("32K") == ["core-text", "core-hard", "core-books"]
     assert chosen("1h") == ["core-video", "core-audio"]
+
+
+def test_a_twin_keeps_its_name_in_a_renamed_folder(cli, tmp_path):
+    (tmp_path / "book.txt").write_text(prose(200))
+    recipe, out = write_recipe(tmp_path, tmp_path / "book.txt", [500]), tmp_path / "out"
+    for flags in ([], ["--seed", "7"]):
+        assert cli("build", recipe, "--out", out, *flags).status == 0
+    renamed = (out / "hay-1.0.0-seed-7").rename(out / "mine")
+    assert sorted(hayrick.open(out).names) == ["hay-1.0.0", "hay-1.0.0-seed-7"]
+
+    stated = manifest.read_manifest(renamed)
+    del stated["variant"], stated["twin"]  # as in a set of an earlier release
+    (renamed / "manifest.json").write_text(manifest.manifest_text(stated))
+    renamed.rename(out / "hay-1.0.0-seed-7")
+    assert sorted(hayrick.open(out).names) == ["hay-1.0.0", "hay-1.0.0-seed-7"]

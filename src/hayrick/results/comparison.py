@@ -4,10 +4,9 @@ import math
 from typing import Any, Literal, TypedDict
 
 from hayrick._util.strings import plural
-from hayrick.results.makers import Tokens
+from hayrick.results.makers import ScoreWarning, Tokens
 from hayrick.results.paired import Difference, confidence_text, direction, points_text
 from hayrick.results.summary_text import SETTINGS_SHOWN, model_text, printable, setting_text, warning_lines
-from hayrick.results.warnings import ScoreWarning
 
 Verdict = Literal["regression", "inconclusive", "pass"]
 _NO_DIFFERENCE = "Neither is shown to be better"

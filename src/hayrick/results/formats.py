@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 from pathlib import Path
+from typing import Any
 
 from hayrick.errors import HayrickError, located
 from hayrick.results.batches import batch_result, batch_settings, is_request
@@ -20,6 +21,10 @@ _SUMMARY = re.compile(r"results_\d{4}-\d\d-\d\dT.*\.json|(logs|listing|eval-set)
 # A row with none of these is plain, and costs no further look.
 _MARKS = {"custom_id", "key", "response", "request", "metadata", "contents", "resps", "eval"}
 _MARKS |= {"prompt_logprobs", "choices"}
+
+
+class ToolRow(dict[str, Any]):
+    """A row made from another tool's result, which `score.py` does not read."""
 
 
 class _RequestFileError(HayrickError):
@@ -86,7 +91,7 @@ def _predictions(row: Record) -> list[Record]:
     else:
         return [row]
     made_by = {"settings": settings} if settings else {}
-    return [reply.row(case_id) | made_by for case_id, reply in results]
+    return [ToolRow(reply.row(case_id) | made_by) for case_id, reply in results]
 
 
 def _lm_eval_result(row: Record) -> tuple[str, Reply]:

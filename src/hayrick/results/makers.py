@@ -1,11 +1,17 @@
-"""What made a result: the model, its settings, its providers, and the tokens that it read."""
+"""What made a result (the model, its settings, its providers and the tokens that it read), and any warnings."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import lru_cache
 from typing import TypedDict
 
 from hayrick.results.verdicts import Verdict, token_count
+
+MIXED = "made by another model, or with other settings, than the scores name"
+NO_COUNTS = (
+    "no count of prompt tokens came with the reply, so it could not be checked that the prompt was not cut"
+)
+PROVIDERS = "the replies are from several providers, whose models and limits may differ"
 
 
 class Tokens(TypedDict):
@@ -69,3 +75,29 @@ def tokens_sent(verdict: Verdict) -> int:
     """A count that is under the cached tokens has left them out."""
     prompt, cached = verdict["prompt_tokens"], verdict.get("cached_tokens", 0)
     return prompt + cached if cached > prompt else prompt
+
+
+class ScoreWarning(TypedDict):
+    """A reason to doubt the scores, and how many cases it touches."""
+
+    message: str
+    cases: int
+
+
+def warnings_of(verdicts: list[Verdict]) -> list[ScoreWarning]:
+    """Each warning once, with its number of cases; the most common first."""
+    ids = defaultdict(set)
+    for verdict in verdicts:
+        for message in verdict.get("warnings", []):
+            ids[message].add(verdict["id"])
+    named = main_maker(verdicts)
+    for verdict in verdicts:
+        if "made_by" in verdict and is_other_maker(verdict, named):
+            ids[f"{MIXED}: {verdict['made_by']}"].add(verdict["id"])
+        if "strict" in verdict and "made_by" in verdict and "prompt_tokens" not in verdict:
+            ids[NO_COUNTS].add(verdict["id"])
+    if len(providers := providers_of(verdicts)) > 1:
+        names = ", ".join(f"{name} ({count:,})" for name, count in providers.items())
+        ids[f"{PROVIDERS}: {names}"] = {verdict["id"] for verdict in verdicts if "provider" in verdict}
+    messages = sorted(ids, key=lambda message: (-len(ids[message]), message))
+    return [{"message": message, "cases": len(ids[message])} for message in messages]

@@ -1,26 +1,28 @@
-"""One file of predictions scored against a set, and its verdicts gathered by length and depth."""
+"""One file of predictions scored against a set."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import cast
 
 from hayrick.errors import HayrickError
-from hayrick.media import scale_of
+from hayrick.media import medium_of, renderer_of, scale_of
 from hayrick.media.lengths import Scale
 from hayrick.recipe import seed_advice
 from hayrick.results import DEFAULT_THRESHOLD
 from hayrick.results.cells import Cell, cells_of, rounded_depths
-from hayrick.results.formats import prediction_rows
+from hayrick.results.cuts import CUT, FEW_TOKENS, CutDetector
+from hayrick.results.formats import ToolRow, prediction_rows
 from hayrick.results.summary import Scores, summarise
-from hayrick.results.verdicts import Verdict, judge, with_details_of_repeats
+from hayrick.results.verdicts import Verdict, details_of, judge, settings_of, with_details_of_repeats
 from hayrick.selection import Selection
 from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import ANSWERS, Manifest, read_answers, read_manifest
 from hayrick_scoring.nll import prediction_or_losses
 from hayrick_scoring.predictions import ANOTHER_SET, check_cases, join
-from hayrick_scoring.records import Prediction, Rows, ScoringError
+from hayrick_scoring.records import SCORED, Prediction, Rows, ScoringError
 from hayrick_scoring.rules import RULES
 
 
@@ -86,6 +88,61 @@ def standing_predictions(
     return found, len(standing) - len(found)
 
 
+def _noting_tool_rows(rows: Rows, places: set[str]) -> Rows:
+    for where, row in rows:
+        if isinstance(row, ToolRow):
+            places.add(where)
+        yield where, row
+
+
+def _doubted_replies(
+    folder: Path,
+    manifest: Manifest,
+    cases: list[AnswerLine],
+    predictions: Iterable[Prediction],
+    tool_places: set[str],
+) -> dict[str, Prediction]:
+    """By id, the replies whose prompts may have been cut, each with a warning. All are judged, whatever is selected.
+
+    A cut prompt in another tool's result is too long, as in a run. A plain line keeps its status, as in `score.py`.
+    """
+    by_model = defaultdict(list)  # each has its own tokenizer and window
+    for each in predictions:
+        if each.status in SCORED and "prompt_tokens" in (details := details_of(each)):
+            by_model[settings_of(each.fields).get("model")].append((each, details))
+    sizes = _content_bytes(folder) if by_model and tool_places else {}
+    doubted = {}
+    for replies in by_model.values():
+        detector = CutDetector(manifest, cases, lambda case_id: sizes.get(case_id, 0))
+        for each, details in replies:
+            detector.add(each.id, details["prompt_tokens"], details.get("cached_tokens"))
+        detector.finish()
+        for each, details in replies:
+            finding, fields = detector.finding(each.id), dict(each.fields)
+            if finding == "cut" and each.where in tool_places:
+                each = each._replace(status="too_long", output="")
+                warning, fields["reason"] = CUT, detector.cut_reason(each.id)
+            elif finding == "cut" or detector.has_few_tokens(each.id):
+                warning = FEW_TOKENS
+            elif finding == "unclear":
+                warning = detector.unclear_warning
+            else:
+                continue
+            fields["warnings"] = list(dict.fromkeys([*details.get("warnings", []), warning]))
+            doubted[each.id] = each._replace(fields=fields)
+    return doubted
+
+
+def _content_bytes(folder: Path) -> dict[str, int]:
+    from hayrick.store.reader import StoredSet  # scoring a plain file starts without pyarrow
+
+    stored = StoredSet(folder)
+    if not medium_of(stored.manifest).has_plain_prompt:
+        return {}  # only text is judged by its size
+    renderer = renderer_of(stored)
+    return {case.id: renderer.content_bytes(case) for case in stored.cases()}
+
+
 def score_file(
     folder: Path,
     path: Path,
@@ -100,9 +157,10 @@ def score_file(
         rows = ((f"{folder / ANSWERS}: line {number}", dict(line)) for number, line in lines)
         everything = cast(list[AnswerLine], check_cases(rows, RULES))
         case_ids = {case["id"] for case in everything}
-        found, skipped = standing_predictions(
-            prediction_rows(path, options.encoding, case_ids), case_ids, options
-        )
+        tool_places: set[str] = set()
+        given = _noting_tool_rows(prediction_rows(path, options.encoding, case_ids), tool_places)
+        found, skipped = standing_predictions(given, case_ids, options)
+        found |= _doubted_replies(folder, manifest, everything, found.values(), tool_places)
         cases = selection.apply(everything, manifest)
         verdicts = [judge(case, found.get(case["id"])) for case in cases]
     except ScoringError as error:

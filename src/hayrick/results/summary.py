@@ -6,11 +6,10 @@ from typing import NotRequired, TypedDict, cast
 
 from hayrick.results import DEFAULT_THRESHOLD
 from hayrick.results.effective_length import EffectiveLength, effective_length
-from hayrick.results.makers import Tokens, main_maker, providers_of, tokens_of
+from hayrick.results.makers import ScoreWarning, Tokens, main_maker, providers_of, tokens_of, warnings_of
 from hayrick.results.nll_scores import ContextWorth, NllPoint, bits_per_byte, context_worth, cumulative_nll
 from hayrick.results.tallies import DepthTally, LengthTally, Tally, length_tallies, tally
 from hayrick.results.verdicts import Verdict
-from hayrick.results.warnings import ScoreWarning, warnings_of
 from hayrick.store.answers import AnswerLine, Tier
 from hayrick_scoring.headline import headline
 from hayrick_scoring.intervals import grouped, wilson
@@ -222,7 +221,7 @@ def summarise(
         "counts": counts,
         "coverage": coverage,
         "disagreements": disagreements,
-        "warnings": warnings_of(verdicts, first["unit"]),
+        "warnings": warnings_of(verdicts),
         "signature": signature(first, coverage),
     }
     if first["rule"] == "exact" and "tiers" in first:  # a set that was built short of its first tier has none

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from hayrick.results.effective_length import EffectiveLength
-from hayrick.results.makers import Tokens
+from hayrick.results.makers import ScoreWarning, Tokens
 from hayrick.results.nll_scores import FEWEST_DOCUMENTS, ContextWorth
 from hayrick.results.summary import Headline, QuestionTally, Scores, TaskScores, TierCounts
 from hayrick.results.tallies import Tally
 from hayrick.results.verdicts import flat_settings
-from hayrick.results.warnings import ScoreWarning
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.records import Prediction, Record
 

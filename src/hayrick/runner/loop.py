@@ -9,10 +9,10 @@ from queue import SimpleQueue
 
 from hayrick.case import CaseRecord
 from hayrick.media import renderer_of
+from hayrick.results.cuts import CUT, CutDetector
 from hayrick.runner.backends import Backend, KeepsContexts, Outcome
 from hayrick.runner.billing import Billing
 from hayrick.runner.cost import Tokens
-from hayrick.runner.cuts import CutDetector
 from hayrick.runner.failures import FailureStreak
 from hayrick.runner.journal import Journal
 from hayrick.runner.length_limit import LengthLimit
@@ -24,8 +24,6 @@ from hayrick_scoring.records import SCORED
 log = logging.getLogger(__name__)
 
 BYTES_IN_FLIGHT = 128 << 20  # of content, which a server or a function holds several times over
-
-CUT = "the server cut prompts, which count as too long: raise its context size (on Ollama, OLLAMA_CONTEXT_LENGTH)"
 
 
 class Loop:
@@ -76,12 +74,16 @@ class Loop:
 
         It may be called again with further cases.
         """
-        self._cuts = CutDetector(self._stored)  # a finished one holds no reply back
+        self._cuts = CutDetector(  # a finished one holds no reply back
+            self._stored.manifest,
+            self._stored.answers,
+            lambda key: self._renderer.content_bytes(self._counted[key]),
+        )
         for case_id, counts in self._journal.counts.items():
             if case_id in self._counted:
                 is_cut = self._journal.done[case_id] == "too_long"
                 add = self._cuts.add_earlier_cut if is_cut else self._cuts.add
-                add(self._counted[case_id], *counts)
+                add(case_id, *counts)
         self._counted |= {case.id: case for case in cases}
         self._unanswered_in_context.update(case.context_id for case in cases)
         waiting = deque(cases)
@@ -184,7 +186,7 @@ class Loop:
             self._limit.answered(case)
             self._held.append((case, outcome))
             if outcome.prompt_tokens:
-                self._cuts.add(case, outcome.prompt_tokens, outcome.cached_tokens)
+                self._cuts.add(case.id, outcome.prompt_tokens, outcome.cached_tokens)
         elif outcome.status == "too_long":
             self._limit.refused(case, outcome)
         else:
@@ -204,7 +206,7 @@ class Loop:
         """Record the held replies that the counts now decide."""
         held, self._held = self._held, []
         for case, outcome in held:
-            finding = self._cuts.finding(case)
+            finding = self._cuts.finding(case.id)
             if finding is None:
                 self._held.append((case, outcome))
             elif finding == "whole":
@@ -215,8 +217,7 @@ class Loop:
                 self._record(case, replace(outcome, warnings=(*outcome.warnings, self._cuts.unclear_warning)))
 
     def _record_cut(self, case: CaseRecord, outcome: Outcome) -> None:
-        unit = self._stored.manifest["unit"]
-        why = f"the server cut the prompt: it read {outcome.prompt_tokens:,} tokens of {case.length:,} {unit}"
+        why = self._cuts.cut_reason(case.id)
         cut = replace(outcome, status="too_long", output=None, reason=why, warnings=(CUT,))
         if case.id in self._too_long_before:
             self._cut_again.add(case.length)

@@ -6,13 +6,16 @@ which may be only a little below the length.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from hayrick.case import CaseRecord
-from hayrick.media import medium_of, renderer_of
-from hayrick.store.reader import StoredSet
+from hayrick.media import medium_of
+from hayrick.store.answers import AnswerLine
+from hayrick.store.manifest import Manifest
+
+CUT = "the server cut prompts, which count as too long: raise its context size (on Ollama, OLLAMA_CONTEXT_LENGTH)"
+FEW_TOKENS = "the server counted far fewer prompt tokens: the prompt was cut, or the tokenizer differs"
 
 Finding = Literal["whole", "cut", "unclear"]
 
@@ -38,14 +41,20 @@ class _Count:
 class CutDetector:
     """`add` each count, and ask for a case's `finding` until there is one."""
 
-    def __init__(self, stored: StoredSet) -> None:
-        medium = medium_of(stored.manifest)
+    def __init__(
+        self, manifest: Manifest, cases: Iterable[AnswerLine], content_bytes: Callable[[str], int]
+    ) -> None:
+        """`content_bytes` takes a case's id. Where it gives 0, some cuts stay unclear."""
+        medium = medium_of(manifest)
         self.unclear_warning = f"scored, though it may be that {medium.few_tokens_cause}"
-        self._renderer = renderer_of(stored)
-        self._in_tokens = not medium.token_rates(stored.manifest["recipe"])
+        self._cases, self._content_bytes = {case["id"]: case for case in cases}, content_bytes
+        self._unit = manifest["unit"]
+        self._in_tokens = not medium.token_rates(manifest["recipe"])
         self._least_rate = medium.least_tokens_per_unit
-        self._reserve: int = stored.manifest["recipe"].get("reserve", 0)
+        self._reserve: int = manifest["recipe"].get("reserve", 0)
         self._by_id: dict[str, _Count] = {}
+        self._most_read: dict[str, int] = defaultdict(int)
+        """The highest count of each context, or of each case that shares none."""
         self._by_length: dict[int, list[_Count]] = defaultdict(list)
         self._highest: dict[int, _Count] = {}
         self._expected: dict[int, float | None] = {}
@@ -63,25 +72,27 @@ class CutDetector:
     def knows_the_rate(self) -> bool:
         return bool(self._whole)
 
-    def add(self, case: CaseRecord, tokens: int, cached: int | None) -> None:
-        length = case.length - self._reserve
-        first_depth = min((needle.depth for needle in case.needles), default=100)
+    def add(self, case_id: str, tokens: int, cached: int | None) -> None:
+        case = self._cases[case_id]
+        length = case["length"] - self._reserve
+        first_depth = min((needle["depth"] for needle in case["needles"]), default=100)
         # Only a length's highest count is judged, and in scenes that is of a context's first, uncached, case.
-        uncached = length * (1 - first_depth / 100) if cached is None and not case.in_scene else length
-        density = self._renderer.content_bytes(case) / length
-        count = _Count(
-            length, tokens, tokens + (cached or 0), uncached, density, (case.trial, case.context_id)
+        uncached = length * (1 - first_depth / 100) if cached is None and "scene" not in case else length
+        density, haystack = self._content_bytes(case_id) / length, (case["trial"], case.get("context"))
+        count = self._by_id[case_id] = _Count(
+            length, tokens, tokens + (cached or 0), uncached, density, haystack
         )
-        self._by_id[case.id] = count
+        prompt = case.get("context", case_id)
+        self._most_read[prompt] = max(self._most_read[prompt], tokens)
         self._by_length[length].append(count)
         if length not in self._highest or tokens > self._highest[length].tokens:
             self._highest[length] = count
             self._find_whole_lengths()
 
-    def add_earlier_cut(self, case: CaseRecord, tokens: int, cached: int | None) -> None:
+    def add_earlier_cut(self, case_id: str, tokens: int, cached: int | None) -> None:
         """The same count again will show that the window is as it was."""
-        self.add(case, tokens, cached)
-        self._cut_before[case.id] = tokens
+        self.add(case_id, tokens, cached)
+        self._cut_before[case_id] = tokens
 
     def finish_length(self, length: int) -> None:
         """No more cases of this length will come, so none can yet show that it fits."""
@@ -97,12 +108,12 @@ class CutDetector:
         self._cut += self._at_a_round_ceiling()
         self._ceiling = self._tied_ceiling()
 
-    def finding(self, case: CaseRecord) -> Finding | None:
+    def finding(self, case_id: str) -> Finding | None:
         """None while a later count may tell more."""
-        count = self._by_id.get(case.id)
+        count = self._by_id.get(case_id)
         if count is None:
             return "whole"
-        if self._cut_before.get(case.id) == count.tokens:
+        if self._cut_before.get(case_id) == count.tokens:
             return "cut"
         finding = self._finding_by_rate(count)
         if finding == "cut" or not self._may_be_at_ceiling(count):
@@ -113,6 +124,15 @@ class CutDetector:
             return None
         is_own_tokenizer = self._template_tokens(count.length) is not None
         return "unclear" if is_own_tokenizer or len(self._ties(count)) >= _LEAST_TIES / 2 else finding
+
+    def cut_reason(self, case_id: str) -> str:
+        tokens, length = self._by_id[case_id].tokens, self._cases[case_id]["length"]
+        return f"the server cut the prompt: it read {tokens:,} tokens of {length:,} {self._unit}"
+
+    def has_few_tokens(self, case_id: str) -> bool:
+        """Whether a text's count is far below its length, for whatever cause."""
+        most_read = self._most_read[self._cases[case_id].get("context", case_id)]
+        return self._in_tokens and most_read < self._least_rate * self._by_id[case_id].length
 
     def _finding_by_rate(self, count: _Count) -> Finding | None:
         if not self._is_doubted(count):
@@ -199,7 +219,7 @@ class CutDetector:
         return False
 
     def _is_below_any_tokenizer(self, count: _Count) -> bool:
-        if not self._in_tokens:
+        if not (self._in_tokens and count.bytes_per_unit):
             return False
         if expected := self._expected[count.length]:
             # A change of script or of kind, which would move the rate, shows in the bytes that a token covers.
