@@ -56,6 +56,10 @@ def read_system(path: Path) -> str:
     return re.sub(r"\r\n?", "\n", text).strip()
 
 
+def _no_caching(model: str, case: CaseRecord) -> Caching:
+    return NO_CACHING  # not a lambda, since a service is sent to other processes
+
+
 @dataclass(frozen=True)
 class Service:
     line: Callable[[str, Generation, list[Any]], Json]
@@ -66,7 +70,7 @@ class Service:
     file_requests: int | None
     limits: RequestLimits
     rejected_settings: tuple[str, ...] = ()
-    caching: Callable[[str, CaseRecord], Caching] = lambda model, case: NO_CACHING
+    caching: Callable[[str, CaseRecord], Caching] = _no_caching
 
 
 def given(**settings: Any) -> Json:
