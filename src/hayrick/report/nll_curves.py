@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from hayrick.media.text import TOKENS
@@ -48,16 +49,16 @@ def nll_figure(report: Report, laws: Sequence[Law | str]) -> Figure:
     for number, (curve, law) in enumerate(zip(curves, laws, strict=True)):
         if isinstance(law, Law):
             _draw_fit(axes, law.fit, {at["position"]: at["mean"] for at in curve}, look(number)[0])
-    axes.legend(
-        lines,
-        [f"{drawable(run.name)}\n{_in_words(law)}" for run, law in zip(report.runs, laws, strict=True)],
-        loc="upper left",
-        bbox_to_anchor=(0, -0.46 / _HEIGHT),
-        frameon=False,
-        fontsize=8,
-        borderaxespad=0,
-    )
+    labels = [f"{drawable(run.name)}\n{_in_words(law)}" for run, law in zip(report.runs, laws, strict=True)]
+    _legend_below(axes, lines, labels, _HEIGHT)
     return figure
+
+
+def _legend_below(axes: Axes, lines: list[Line2D], labels: list[str], height: float) -> None:
+    corner = (0, -0.46 / height)
+    axes.legend(
+        lines, labels, loc="upper left", bbox_to_anchor=corner, frameon=False, fontsize=8, borderaxespad=0
+    )
 
 
 def provenance(run: Run) -> list[str]:
@@ -146,13 +147,5 @@ def worth_figure(report: Report) -> Figure:
     axes.tick_params(labelsize=8)
     axes.grid(color="0.92")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(
-        lines,
-        labels,
-        loc="upper left",
-        bbox_to_anchor=(0, -0.46 / _WORTH_HEIGHT),
-        frameon=False,
-        fontsize=8,
-        borderaxespad=0,
-    )
+    _legend_below(axes, lines, labels, _WORTH_HEIGHT)
     return figure
