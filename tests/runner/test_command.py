@@ -5,6 +5,8 @@ import subprocess
 import sys
 import threading
 from email.utils import formatdate
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
 from types import SimpleNamespace
 
 import pytest
@@ -113,7 +115,8 @@ def test_a_server_that_is_not_running_stops_the_run(run, out):
 
 def test_the_server_must_be_named_by_the_flag_or_the_environment(cli, ladder, server, out, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setitem(sys.modules, "openai", None)  # so that a fault here cannot reach a real service
+        # An empty client, so that a fault here cannot reach a real service.
+        patch.setitem(sys.modules, "openai", module_from_spec(ModuleSpec("openai", None)))
         assert "no server was named" in cli("run", ladder, "--model", "m", "--out", out).err
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     assert cli("run", ladder, "--model", "m", "--out", out).status == 0 and len(server.asked) == 9
