@@ -1,15 +1,25 @@
 """A case: a short edit list over a looped haystack, with its question and answers."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+from hayrick._util.strings import fill
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
 class Piece:
     """One stretch of a case. `start` and `size` are in bytes, frames or samples."""
 
-    kind: Literal["haystack", "needle", "text", "tone"]
+    kind: Literal["haystack", "needle", "text", "tone", "ledger"]
+    """A `ledger` stands for all the statements of the case's context."""
     start: int | None = None
     size: int | None = None
     text: str | None = None
@@ -61,6 +71,72 @@ class PlacedStatement(NamedTuple):
         return Needle(text, key, value, role, position, size, measured_depth(before, haystack - before))
 
 
+@dataclass(frozen=True, eq=False)
+class PlacedLedger:
+    """A ledger as its medium has laid it out. Each array has an entry for each statement."""
+
+    sentence: str
+    """With the payer as {key} and the payee as {value}."""
+    names: Sequence[str]
+    payers: NDArray[np.int64]
+    """Places in `names`."""
+    payees: NDArray[np.int64]
+    positions: NDArray[np.int64]
+    sizes: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.payers)
+
+    def __getitem__(self, place: int) -> PlacedStatement:
+        """With no haystack, its depth is taken among the other statements."""
+        place = range(len(self))[place]
+        key, value = self.names[self.payers[place]], self.names[self.payees[place]]
+        text = fill(self.sentence, key=key, value=value)
+        return PlacedStatement(text, key, value, int(self.positions[place]), int(self.sizes[place]), place)
+
+    def __iter__(self) -> Iterator[PlacedStatement]:
+        keys, values = (map(self.names.__getitem__, each.tolist()) for each in (self.payers, self.payees))
+        places = self.positions.tolist(), self.sizes.tolist(), range(len(self))
+        return map(PlacedStatement, self.lines(), keys, values, *places)
+
+    def lines(self) -> list[str]:
+        return ledger_lines(self.sentence, self.names, self.payers, self.payees)
+
+    @cached_property
+    def utf8(self) -> bytes:
+        """A statement to a line."""
+        return "\n".join(self.lines()).encode()
+
+
+def ledger_lines(
+    sentence: str, names: Sequence[str], payers: NDArray[np.int64], payees: NDArray[np.int64]
+) -> list[str]:
+    start, _, rest = sentence.partition("{key}")
+    middle, _, end = rest.partition("{value}")
+    return [
+        f"{start}{names[payer]}{middle}{names[payee]}{end}"
+        for payer, payee in zip(payers.tolist(), payees.tolist(), strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class StoredLedger:
+    """A context's statements, which stay on disk until they are asked for."""
+
+    id: str
+    load: int
+    read: Callable[[], PlacedLedger] = field(compare=False, repr=False)
+
+    def __len__(self) -> int:
+        return self.load
+
+    def __getitem__(self, place: int) -> PlacedStatement:
+        return self.read()[place]
+
+    def __iter__(self) -> Iterator[PlacedStatement]:
+        return iter(self.read())
+
+
 @dataclass(frozen=True)
 class Context:
     """One scene laid into one stretch of haystack: the start that its cases share, up to the last statement."""
@@ -69,8 +145,9 @@ class Context:
     sha256: str
     scene: int
     length: int
+    """Of each of its cases. Those of a ledger differ a little, and this is the longest."""
     pieces: tuple[Piece, ...]
-    statements: tuple[PlacedStatement, ...]
+    statements: tuple[PlacedStatement, ...] | StoredLedger
 
 
 @dataclass(frozen=True)
@@ -105,6 +182,16 @@ class CaseRecord:
     @property
     def context_id(self) -> str | None:
         return self.in_scene.context.id if self.in_scene else None
+
+    @property
+    def ledger(self) -> StoredLedger | None:
+        statements = self.in_scene.context.statements if self.in_scene else None
+        return statements if isinstance(statements, StoredLedger) else None
+
+    @property
+    def load(self) -> int | None:
+        """How many statements its ledger has, if it has one."""
+        return self.ledger.load if self.ledger else None
 
     def all_needles(self) -> list[Needle]:
         if not self.in_scene:

@@ -1,5 +1,6 @@
 """A recipe, checked and with every default filled in, and the readers of its values."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -21,6 +22,11 @@ SCENE = "scene"
 QUESTIONS = "questions"
 CORE_TASKS = ("lookup", "indirect", "nth", "swap", "walk", "tally")
 MAX_SCENES_PER_LENGTH = 1000
+LEDGER = "ledger"
+LOADS = tuple(2**power for power in range(4, 21))
+"""Those that a ledger may have."""
+ONCE_A_LEDGER = ("mutual", "balance")
+"""The tasks that allow only one question in a scene."""
 
 Options = Mapping[str, Any]
 """The values of a medium's own keys. The recipe inside a manifest serves as one too."""
@@ -67,9 +73,25 @@ class Grid:
     rows: tuple[OwnQuestion, ...] = ()
     rows_file: str | None = None
     """The name of the file that they came from."""
+    loads: tuple[int, ...] = ()
+    """For scenes that are ledgers, in place of `lengths`."""
+    max_load: int | None = None
+    """No higher load is built, though the set's answers still name them all."""
+
+    @property
+    def built_loads(self) -> tuple[int, ...]:
+        return tuple(load for load in self.loads if load <= (self.max_load or load))
+
+    @property
+    def context_kind(self) -> str:
+        """Names its prompt among a medium's."""
+        return LEDGER if self.loads else self.task
 
     @property
     def case_count(self) -> int:
+        if self.loads:
+            asked = sum(1 if task in ONCE_A_LEDGER else self.settings["questions"] for task in self.tasks)
+            return len(self.built_loads) * self.trials * asked
         questions = len(self.rows) or len(self.tasks) * self.settings.get("questions", 0) or 1
         return len(self.lengths) * len(self.depths) * self.trials * questions
 
@@ -89,7 +111,10 @@ class Grid:
             "depths": depths,
             "trials": self.trials,
         }
-        if self.task == SCENE:
+        if self.loads:
+            keys = {"task": self.task, "loads": self.loads, "max_load": self.max_load}
+            keys |= {"scenes": self.trials, "tasks": self.tasks}
+        elif self.task == SCENE:
             keys = {"task": self.task, "lengths": self.lengths, "scenes": self.trials, "tiers": self.tiers}
             keys["tasks"] = None if self.tasks == CORE_TASKS else self.tasks
         if self.per_document:
@@ -107,6 +132,7 @@ class Recipe:
     version: str
     modality: str
     source: str
+    """Empty for ledgers, which have no haystack."""
     grids: tuple[Grid, ...]
     options: Options
     seed: int
@@ -142,12 +168,18 @@ class Recipe:
         return any(grid.task == SCENE for grid in self.grids)
 
     @property
+    def loads(self) -> tuple[int, ...]:
+        """Those that it builds, if its scenes are ledgers."""
+        return self.grids[0].built_loads
+
+    @property
     def has_questions(self) -> bool:
         return any(grid.task == QUESTIONS for grid in self.grids)
 
     @property
     def longest(self) -> int:
-        return max(max(grid.lengths) for grid in self.grids)
+        """0 for ledgers, whose lengths are known only once they are built."""
+        return max((length for grid in self.grids for length in grid.lengths), default=0)
 
     def locate(self, written: str) -> Path:
         """A path as the recipe gives it, which is relative to the recipe's own file."""
@@ -163,7 +195,7 @@ class Recipe:
             if keys[key] and self.locate(keys[key]).exists():
                 keys[key] = self.locate(keys[key]).resolve().name
         if not keys["source"].startswith(HUB_PREFIX):  # `--source` may stand in for a path that is not there
-            keys["source"] = Path(keys["source"]).name or keys["source"]
+            keys["source"] = Path(keys["source"]).name or keys["source"] or None
         return _as_json(keys) | {"grid": [grid.resolved() for grid in self.grids]}
 
 
@@ -171,6 +203,20 @@ def tasks_of(resolved_grid: Mapping[str, Any]) -> tuple[str, ...]:
     """Those that its cases have."""
     task = resolved_grid["task"]
     return tuple(resolved_grid.get("tasks", CORE_TASKS)) if task == SCENE else (task,)
+
+
+def loads_of(resolved: Mapping[str, Any]) -> list[int]:
+    """Those that a set has, if its scenes are ledgers."""
+    grid = resolved["grid"][0]
+    return [load for load in grid.get("loads", ()) if load <= grid.get("max_load", load)]
+
+
+def parse_load(written: object) -> int:
+    """As `--max-load` gives it."""
+    match = re.fullmatch(r"(\d{1,9})(k|ki|m|mi|)", re.sub(r"[,_\s]", "", str(written).lower()), re.ASCII)
+    if not match or not int(match[1]):
+        raise HayrickError(f"{written!r} is not a load: give a number of statements, such as 256")
+    return int(match[1]) * {"": 1, "k": 10**3, "ki": 2**10, "m": 10**6, "mi": 2**20}[match[2]]
 
 
 def seed_from_name(name: str) -> int:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any
 from hayrick._util.cache import CACHE_VERSION, cache_folder
 from hayrick._util.extras import require_extras
 from hayrick._util.files import temporary_lock
-from hayrick._util.hashing import hash_data
+from hayrick._util.hashing import hash_bytes, hash_data
 from hayrick._util.workers import Workers
 from hayrick.builder.plan import Planner
 from hayrick.builder.suites import Variant, recipes_with_sources
@@ -19,10 +20,11 @@ from hayrick.builder.verify import damaged_files
 from hayrick.builder.write import write_set
 from hayrick.errors import HayrickError, located
 from hayrick.media import MEDIA, extras_to_build
-from hayrick.media.haystack import describe_shards
+from hayrick.media.haystack import Prepared, describe_shards
 from hayrick.recipe import Recipe, seed_advice
 from hayrick.sources.catalog import is_open, license_id
 from hayrick.sources.source import Source, find_source, local_path
+from hayrick.store.ledgers import LEDGERS_FILE, ledger_writer
 from hayrick.store.manifest import (
     MANIFEST,
     Basis,
@@ -36,6 +38,8 @@ from hayrick.store.rows import case_row, format_version
 from hayrick.version import VERSION
 
 log = logging.getLogger(__name__)
+
+_NOTHING_SHA256 = hash_bytes(b"")
 
 
 @dataclass(frozen=True)
@@ -110,10 +114,9 @@ def _build(
     medium = MEDIA[recipe.modality]
     engine = medium.layout_engine(recipe)
     planner = Planner(recipe, engine)
-    source = find_source(recipe, medium.source_kind, supplied, cache, workers)
-    inputs = hash_data(
-        VERSION, CACHE_VERSION, recipe.resolved(), source.fingerprint, source.supplied, engine.inputs
-    )
+    source = find_source(recipe, medium.source_kind, supplied, cache, workers) if recipe.source else None
+    found = [source.fingerprint, source.supplied] if source else []
+    inputs = hash_data(VERSION, CACHE_VERSION, recipe.resolved(), *found, engine.inputs)
     # In the cache, an edited source gets a new folder, so that earlier predictions keep their set.
     folder = _locked_folder(recipe, out or _cached_builds_folder(recipe) / inputs[:16], held)
     existing = _existing(folder)
@@ -131,15 +134,17 @@ def _build(
             engine.paper_wording.prompt.splitlines()[-1],
             json.dumps(medium.own_needle_prompt),
         )
-    haystack = medium.prepare(recipe, source, cache, workers)
-    source_record = _source_record(source, recipe, haystack.content_sha256)
+    haystack = medium.prepare(recipe, source, cache, workers) if source else Prepared([], _NOTHING_SHA256)
+    source_record = _source_record(source, recipe, haystack.content_sha256) if source else _no_source(recipe)
     if haystack.films:
         source_record["films"] = haystack.films
     preparation = {**engine.preparation, **haystack.preparation}
     # A longer recipe takes more of a large source, which must not change the ids of the cases it had.
-    basis = basis_of(source.fingerprint if source.large else haystack.content_sha256, preparation)
+    basis = basis_of(source.fingerprint if source and source.large else haystack.content_sha256, preparation)
     placer = engine.placer(haystack, cache, workers)
-    plan = planner.plan(placer, haystack.size, Basis(basis, haystack.films), workers)
+    ledgers = Path(held.enter_context(tempfile.TemporaryDirectory()), "ledgers.parquet")
+    with ledger_writer(ledgers) as keep:
+        plan = planner.plan(placer, haystack.size, Basis(basis, haystack.films), keep, workers)
     cases = [case for case in plan.cases if case.id not in (recipe.withdrawn or ())]
     needles = {needle.id: needle for case in cases for needle in plan.needles.get(case.id, ())}
     withdrawn = set(recipe.withdrawn or ()) - {case.id for case in plan.cases}
@@ -173,7 +178,7 @@ def _build(
             "unit": medium.storage.unit,
             "size": haystack.size,
             "source_length": placer.source_length,
-            "repeats": round(recipe.longest / placer.source_length, 4),
+            "repeats": round(recipe.longest / placer.source_length, 4) if source else 0,
             "shards": describe_shards(haystack, medium.storage),
         },
         "files": {},
@@ -192,7 +197,8 @@ def _build(
         if intact:
             return Built(folder, existing, written=False)
         log.warning("%s has damaged files: writing them again", folder)
-    write_set(folder, manifest, haystack, cases, needles.values(), engine.attachments, workers)
+    attachments = engine.attachments | ({LEDGERS_FILE: ledgers} if recipe.loads else {})
+    write_set(folder, manifest, haystack, cases, needles.values(), attachments, workers)
     return Built(folder, read_manifest(folder), written=True)
 
 
@@ -207,6 +213,21 @@ def _source_record(source: Source, recipe: Recipe, content_sha256: str) -> Sourc
         "url": terms.url,
         "restricted": not is_open(terms.license),
         "substituted": terms.substituted,
+    }
+
+
+def _no_source(recipe: Recipe) -> SourceRecord:
+    """All of such a set is Hayrick's own work, unless its recipe says otherwise."""
+    terms = recipe.license or "apache-2.0"
+    return {
+        "name": "none",
+        "sha256": _NOTHING_SHA256,
+        "revision": None,
+        "license": license_id(terms) if is_open(terms) else terms,
+        "credit": recipe.credit,
+        "url": None,
+        "restricted": not is_open(terms),
+        "substituted": False,
     }
 
 

@@ -9,11 +9,12 @@ from hayrick._util.workers import Workers
 from hayrick.case import CaseRecord, Piece
 from hayrick.media import medium_of, renderer_of, scale_of
 from hayrick.media.lengths import Scale
-from hayrick.recipe import LIST_KEYS, TEMPLATE_KEYS
+from hayrick.recipe import LIST_KEYS, TEMPLATE_KEYS, loads_of
 from hayrick.selection import Selection
 from hayrick.store.manifest import Manifest, ScenesRecord, TokenizerRecord, read_answers, read_manifest
 
 _PIECES_SHOWN = 5
+_LINES_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class SetInfo:
             "tokens": self.tokens,
             "first_case": self.first_case,
         }
+        if loads(self.manifest):
+            facts["loads"] = loads(self.manifest)
         if self.window:
             facts["window"] = self.window
             facts["fits"] = {
@@ -55,7 +58,8 @@ class CaseInfo:
 def set_info(folder: Path, tokenizer: str | None, window: int | None, workers: Workers) -> SetInfo:
     manifest = read_manifest(folder)
     answers = read_answers(folder, manifest)
-    present = sorted({line["length"] for line in answers})  # a whole length may be withdrawn
+    # A whole length may be withdrawn.
+    present = lengths(manifest) if loads(manifest) else sorted({line["length"] for line in answers})
     tokens = medium_of(manifest).token_counts(folder, manifest, present, tokenizer, workers)
     return SetInfo(manifest, present, tokens, answers[0]["id"], window)
 
@@ -72,6 +76,12 @@ def case_info(folder: Path, case_id: str) -> CaseInfo:
 
 def _with_few_statements(case: CaseRecord) -> CaseRecord:
     """A context of hundreds of statements is shown by its start and its end."""
+    if case.ledger:
+        lines = case.ledger.read().lines()
+        if (left_out := len(lines) - 2 * _LINES_SHOWN) > 0:
+            lines[_LINES_SHOWN:-_LINES_SHOWN] = [f"[... {left_out:,} more statements ...]"]
+        shown = Piece("text", text="\n".join(lines))
+        return replace(case, pieces=tuple(shown if p.kind == "ledger" else p for p in case.pieces))
     if not case.in_scene or len(case.pieces) <= 2 * _PIECES_SHOWN:
         return case
     skipped = sum(piece.kind == "needle" for piece in case.pieces[_PIECES_SHOWN:-_PIECES_SHOWN])
@@ -80,8 +90,19 @@ def _with_few_statements(case: CaseRecord) -> CaseRecord:
 
 
 def lengths(manifest: Manifest) -> list[int]:
-    """As the recipe gives them."""
+    """As the recipe gives them, or else that of the longest case of each load."""
+    if loads(manifest):
+        return manifest["scenes"]["longest"]
     return sorted({length for grid in manifest["recipe"]["grid"] for length in grid["lengths"]})
+
+
+def loads(manifest: Manifest) -> list[int]:
+    return loads_of(manifest["recipe"])
+
+
+def load_span(manifest: Manifest) -> str:
+    ends = dict.fromkeys((loads(manifest)[0], loads(manifest)[-1]))
+    return " to ".join(f"{load:,}" for load in ends) + " statements"
 
 
 def size(manifest: Manifest) -> str:
@@ -93,6 +114,9 @@ def cases(manifest: Manifest) -> str:
 
 
 def repetition(manifest: Manifest) -> str:
+    if loads(manifest):
+        longest = scale_of(manifest).in_words(lengths(manifest)[-1])
+        return f"there is no haystack, and the longest case has {longest}"
     haystack = manifest["haystack"]
     source = f"the source ({haystack['source_length']:,.0f} {manifest['unit']})"
     if haystack["repeats"] <= 1:
@@ -124,12 +148,25 @@ def grid_lines(manifest: Manifest) -> list[str]:
     grids = manifest["recipe"]["grid"]
     if "rows" in grids[0]:
         return [f"{_grid_line(grids[0], scale_of(manifest))} x {plural(len(grids[0]['rows']), 'question')}"]
+    if loads(manifest):
+        return _ledger_lines(manifest)
     if "scenes" in manifest:
         return _scene_lines(grids[0], manifest["scenes"], scale_of(manifest))
     return [
         _grid_line(grid, scale_of(manifest))
         + ("" if chance is None else f"; chance rate {_percent(chance)} (strict)")
         for grid, chance in zip(grids, manifest.get("chance") or [None] * len(grids), strict=True)
+    ]
+
+
+def _ledger_lines(manifest: Manifest) -> list[str]:
+    scenes, record = manifest["recipe"]["grid"][0]["scenes"], manifest["scenes"]
+    questions = sum(record["cases_per_load"].values()) // scenes
+    rates = ", ".join(f"{task} {_percent(rate)}" for task, rate in record["chance"].items())
+    return [
+        f"{plural(len(loads(manifest)), 'load')} ({load_span(manifest)}) x {plural(scenes, 'scene')} "
+        f"x {plural(questions, 'question')}",
+        f"chance rates, on average: {rates}",
     ]
 
 

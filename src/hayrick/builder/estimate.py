@@ -17,6 +17,9 @@ from hayrick.sources.archives import has_wheel
 from hayrick.sources.listing import is_archive
 from hayrick.sources.source import local_files, local_path, named_pin
 
+_STATEMENT_BYTES = 8
+_LEDGER_CASE_BYTES = 2_000
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -40,6 +43,9 @@ def estimate_all(
 
 def estimate(recipe: Recipe, supplied: Path | None) -> Estimate:
     """Raises if the source is missing."""
+    if recipe.loads:
+        statements = sum(recipe.loads) * recipe.grids[0].trials
+        return Estimate(0, statements * _STATEMENT_BYTES + recipe.case_count * _LEDGER_CASE_BYTES)
     pin, root = named_pin(recipe), local_path(recipe, supplied)
     medium = MEDIA[recipe.modality]
     per_second = medium.scale(recipe.options).units_per_second

@@ -1,17 +1,20 @@
 """From a recipe's grids to its cases: each task writes its scenes, and the medium lays each into a context."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 from hayrick._util.hashing import KeyedRng
 from hayrick._util.workers import Workers
-from hayrick.case import CaseRecord, InScene, StoredNeedle
+from hayrick.case import CaseRecord, Context, InScene, PlacedLedger, StoredNeedle
 from hayrick.errors import located
 from hayrick.media import MEDIA
 from hayrick.media.layout import Layout, LayoutEngine, Placer
 from hayrick.recipe import Recipe
 from hayrick.spec import Scene
+from hayrick.store.ledgers import KeepLedger
 from hayrick.store.manifest import Basis, ScenesRecord
 from hayrick.store.rows import identified, new_context
 from hayrick.tasks import all_tasks
@@ -45,7 +48,8 @@ class Planner:
         for writer in self._writers.values():
             writer.check_source(placer.source_length, placer.search)
 
-    def plan(self, placer: Placer, haystack_size: int, basis: Basis, workers: Workers) -> Plan:
+    def plan(self, placer: Placer, haystack_size: int, basis: Basis, keep: KeepLedger, workers: Workers) -> Plan:
+        """Each ledger goes to `keep` as soon as it is laid out, and the plan holds none in memory."""
         self.check_source(placer)
         cases, needles = [], {}
         for where, cell in workers.track("plan contexts", self._cells()):
@@ -54,7 +58,8 @@ class Planner:
                 scene = writer.write(cell, placer.holds)
                 request = writer.request(cell, scene)
                 layout = placer.place(replace(request, start=self._start(cell, haystack_size)))
-            for case in self._cases(cell, scene, layout, basis, is_shared=writer.cutting.is_shared):
+            context = _context(cell, layout, basis, keep) if writer.cutting.is_shared else None
+            for case in self._cases(cell, scene, layout, basis, context):
                 cases.append(case)
                 needles[case.id] = layout.stored
         writers = self._writers.values()
@@ -66,6 +71,8 @@ class Planner:
         if not (sizes := [len(case.in_scene.context.statements) for case in cases if case.in_scene]):
             return None
         (writer,) = self._writers.values()
+        if writer.grid.loads:
+            return _ledgers_record(cases)
         return {
             "statements": max(sizes),
             "chance": writer.chance_by_task,
@@ -83,21 +90,18 @@ class Planner:
 
         def order(pair: tuple[str, Cell]) -> tuple[int, int, str, float]:
             where, cell = pair
-            return cell.length, cell.trial, self._writers[where].grid.task, cell.depth or 0
+            return cell.load or cell.length, cell.trial, self._writers[where].grid.task, cell.depth or 0
 
         return sorted(cells.values(), key=order)
 
     def _start(self, cell: Cell, haystack_size: int) -> int:
         """Cases of one length and trial share it, so that a prefix cache can serve them."""
         rng = KeyedRng(str(self._recipe.seed))
-        return rng.below(haystack_size, "start", cell.length, cell.trial) if cell.trial else 0
+        return rng.below(haystack_size, "start", cell.length, cell.trial) if cell.trial and haystack_size else 0
 
     def _cases(
-        self, cell: Cell, scene: Scene, layout: Layout, basis: Basis, *, is_shared: bool
+        self, cell: Cell, scene: Scene, layout: Layout, basis: Basis, context: Context | None
     ) -> Iterator[CaseRecord]:
-        context = None
-        if is_shared:
-            context = new_context(cell.number, cell.length, layout.pieces, layout.statements, basis.of)
         for question, ending in zip(scene.questions, layout.endings, strict=True):
             # A shared context lists its statements once, so its cases list only their targets.
             listed = question.targets if context else range(len(layout.statements))
@@ -110,7 +114,7 @@ class Planner:
                 id="",
                 task=question.task,
                 rule=question.rule,
-                length=cell.length,
+                length=ending.length or cell.length,
                 depth=question.depth,
                 trial=cell.trial,
                 question=question.text,
@@ -125,3 +129,22 @@ class Planner:
                 in_scene=in_scene,
             )
             yield identified(case, self._recipe.name, basis.of(case.pieces))
+
+
+def _context(cell: Cell, layout: Layout, basis: Basis, keep: KeepLedger) -> Context:
+    length = max(ending.length or cell.length for ending in layout.endings)
+    statements = keep(layout.statements) if isinstance(layout.statements, PlacedLedger) else layout.statements
+    return new_context(cell.number, length, layout.pieces, statements, basis.of)
+
+
+def _ledgers_record(cases: Sequence[CaseRecord]) -> ScenesRecord:
+    loads = sorted({case.load or 0 for case in cases})
+    per_load = Counter(case.task for case in cases if case.load == loads[0])
+    chances = [(case.task, case.in_scene.chance) for case in cases if case.in_scene]
+    return {
+        "statements": loads[-1],
+        "chance": {task: round(fmean(rate for of, rate in chances if of == task), 6) for task in per_load},
+        "tiers": {},
+        "cases_per_load": dict(per_load),
+        "longest": [max(case.length for case in cases if case.load == load) for load in loads],
+    }

@@ -19,6 +19,7 @@ from hayrick.media.protocol import Medium
 from hayrick.recipe import (
     COMMON_KEYS,
     LIST_KEYS,
+    LOADS,
     MAX_SCENES_PER_LENGTH,
     QUESTIONS,
     SCENE,
@@ -29,6 +30,7 @@ from hayrick.recipe import (
     Reader,
     Recipe,
     integer_reader,
+    parse_load,
     read_flag,
     read_list,
     read_text,
@@ -36,6 +38,8 @@ from hayrick.recipe import (
 )
 from hayrick.sources.question_files import questions_of, read_questions
 from hayrick.tasks import all_scene_tasks, all_tasks
+from hayrick.tasks.ledger import LEDGER_TASKS
+from hayrick.tasks.ledger_grid import choose_ledger_tasks
 from hayrick.tasks.scene import choose_tasks
 from hayrick.tasks.task import REQUIRED, Task
 
@@ -43,6 +47,7 @@ MAX_CASES = 100_000
 MAX_TEMPLATE_CHARACTERS = 10_000
 MAX_MARK_CHARACTERS = 100
 MAX_LIST = 2_000
+LEDGER_SCENES = 16
 
 _INHERITED = ("secret", *TEMPLATE_KEYS, *LIST_KEYS)
 """Grid keys that may also stand at the top, for every grid."""
@@ -76,7 +81,7 @@ def parse_recipe(written: Mapping[str, Any], path: Path) -> Recipe:
     table = _folded(written)
     of_any_medium = [key for medium in MEDIA.values() for key in medium.recipe_keys]
     _refuse_unknown(table, [*COMMON_KEYS, *of_any_medium, *_INHERITED, "grid"])
-    _require(table, "name", "version", "modality", "source")
+    _require(table, "name", "version", "modality")
     medium = MEDIA[_one_of(table["modality"], "modality", MEDIA)]
     inherited = {key: table.pop(key) for key in _INHERITED if key in table}
     grid_tables = table.pop("grid", None)
@@ -97,6 +102,11 @@ def parse_recipe(written: Mapping[str, Any], path: Path) -> Recipe:
             # Another prompt gives other ids, and a recipe that states its seed keeps those that it has.
             grids.append(parsed if "seed" in table else _with_fitting_prompt(parsed, medium))
     path_keys = tuple(name for name, key in medium.recipe_keys.items() if key.is_path)
+    if any(grid.loads for grid in grids):
+        _refuse_with_ledgers(table)
+        common["source"] = ""
+    else:
+        _require(table, "source")
     recipe = Recipe(path=path, grids=tuple(grids), options=options, path_keys=path_keys, **common)
     if recipe.has_scenes and len(grids) > 1:
         raise HayrickError("a grid of scenes has a headline of its own: give it a recipe of its own")
@@ -104,6 +114,14 @@ def parse_recipe(written: Mapping[str, Any], path: Path) -> Recipe:
     if recipe.case_count > MAX_CASES:
         raise HayrickError(f"{recipe.case_count:,} cases are past the limit of {MAX_CASES:,} in one set")
     return recipe
+
+
+def _refuse_with_ledgers(table: Mapping[str, Any]) -> None:
+    for key in ("source", "include"):
+        if key in table:
+            raise HayrickError(f"a grid with 'loads' has no haystack, so the recipe takes no {key!r}: remove it")
+    if "withdrawn" in table:
+        raise HayrickError("a capacity needs every case of a load, so none can be withdrawn: change the seed")
 
 
 def _with_fitting_prompt(grid: Grid, medium: Medium) -> Grid:
@@ -137,13 +155,17 @@ def _options(table: Mapping[str, Any], medium: Medium) -> Options:
 
 
 def _grid(written: dict[str, Any], medium: Medium, options: Options) -> Grid:
-    if (name := str(written.get("task")).strip().lower()) in all_scene_tasks():
+    if (name := str(written.get("task")).strip().lower()) in (*all_scene_tasks(), *LEDGER_TASKS):
         raise HayrickError(f'{name!r} is one of the tasks that a scene asks together: write task = "{SCENE}"')
     task = all_tasks()[_one_of(written.get("task", "needle"), "task", all_tasks())]
     table = {key: default for key, default in task.keys.items() if default not in (None, REQUIRED)} | written
     medium.check_grid(table, task.name, options)
-    names = read_list(table["tasks"], "tasks") if "tasks" in task.keys else []
-    scene_tasks = choose_tasks([read_text(name, "tasks").lower() for name in names])
+    if "loads" in table and "loads" in task.keys:
+        return _ledger_grid({"tasks": list(LEDGER_TASKS), "scenes": LEDGER_SCENES} | written, task, medium)
+    names = _task_names(table) if "tasks" in task.keys else []
+    if of_ledgers := [name for name in names if name in LEDGER_TASKS]:
+        raise HayrickError(f"{of_ledgers[0]!r} asks about a ledger: give 'loads' in place of 'lengths'")
+    scene_tasks = choose_tasks(names)
     settings = dict(task.settings)
     for scene_task in scene_tasks.values():
         settings |= scene_task.settings
@@ -176,6 +198,46 @@ def _grid(written: dict[str, Any], medium: Medium, options: Options) -> Grid:
         rows=_rows(table["rows"]) if "rows" in table else (),
         rows_file=read_text(table["file"], "file") if "file" in table else None,
     )
+
+
+def _task_names(table: Mapping[str, Any]) -> list[str]:
+    return [read_text(name, "tasks").lower() for name in read_list(table["tasks"], "tasks")]
+
+
+def _ledger_grid(table: Mapping[str, Any], task: Task, medium: Medium) -> Grid:
+    for key in ("lengths", "tiers"):
+        if key in table:
+            raise HayrickError(f"with 'loads', lengths are measured, so the grid takes no {key!r}: remove one")
+    _refuse_misplaced(table, task, ["task", "max_load", *task.keys, *task.settings], medium)
+    loads = _loads(table["loads"])
+    read_max_load = integer_reader(range(loads[0], LOADS[-1] + 1))
+    return Grid(
+        task=task.name,
+        lengths=(),
+        depths=(None,),
+        trials=integer_reader(range(1, MAX_SCENES_PER_LENGTH + 1))(table["scenes"], "scenes"),
+        settings={
+            key: integer_reader(each.allowed)(table.get(key, each.default), key)
+            for key, each in task.settings.items()
+        },
+        wording={"prompt": _template("prompt", table["prompt"], task)} if "prompt" in table else {},
+        tasks=choose_ledger_tasks(_task_names(table)),
+        loads=loads,
+        max_load=read_max_load(table["max_load"], "max_load") if "max_load" in table else None,
+    )
+
+
+def _loads(written: object) -> tuple[int, ...]:
+    """A capacity adds up a score for each doubling, so none may be left out."""
+    loads = sorted(set(map(parse_load, read_list(written, "loads"))))
+    for load in loads:
+        if load > LOADS[-1]:
+            raise HayrickError(f"load {load:,} is past the limit of {LOADS[-1]:,} statements")
+        if load not in LOADS:
+            raise HayrickError(f"'loads' double from {LOADS[0]}, as in [16, 32, 64], so {load:,} cannot be one")
+        if load != loads[-1] and 2 * load not in loads:
+            raise HayrickError(f"'loads' must double with no gap: add {2 * load:,}")
+    return tuple(loads)
 
 
 def _refuse_misplaced(table: Mapping[str, Any], task: Task, taken: list[str], medium: Medium) -> None:

@@ -51,7 +51,10 @@ def verify_digest(stored: StoredSet) -> None:
 
     def rows() -> Iterator[dict[str, Any]]:
         """One reading serves both checks."""
+        last_ledger = None
         for case in stored.cases():
+            if case.ledger and case.ledger != last_ledger:
+                (last_ledger := case.ledger).read()  # raises unless it has the hash that its context names
             if (line := next(lines, None)) is None or not _agrees(case, line, manifest):
                 disagreeing.append(case.id)
             yield case_row(case)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from hayrick._util.workers import Workers
-from hayrick.case import CaseRecord, Piece, PlacedStatement, StoredNeedle
+from hayrick.case import CaseRecord, Piece, PlacedLedger, PlacedStatement, StoredNeedle
 from hayrick.errors import HayrickError
 from hayrick.media.haystack import Prepared
 from hayrick.spec import LayoutRequest, Phrasing, Statement
@@ -18,13 +18,15 @@ class Ending(NamedTuple):
     pieces: tuple[Piece, ...]
     haystack: int
     """All of the case's, with the context's."""
+    length: int | None = None
+    """The case's, where it is measured and not asked for."""
 
 
 class Layout(NamedTuple):
     """A context, and how each of its questions' cases goes on from there."""
 
     pieces: tuple[Piece, ...]
-    statements: tuple[PlacedStatement, ...]
+    statements: tuple[PlacedStatement, ...] | PlacedLedger
     endings: Sequence[Ending]
     stored: Sequence[StoredNeedle] = ()
     """What its pieces name, in a medium whose statements are not plain text."""

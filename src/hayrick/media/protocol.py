@@ -78,7 +78,7 @@ class Medium(Protocol):
     def recipe_to_rebuild(self, manifest: Manifest) -> dict[str, Any]:
         """A set's recipe, pinned to what the set was built with."""
         recipe = dict(manifest["recipe"])
-        if recipe["source"].startswith(HUB_PREFIX) and manifest["source"]["revision"]:
+        if recipe.get("source", "").startswith(HUB_PREFIX) and manifest["source"]["revision"]:
             recipe["revision"] = manifest["source"]["revision"]
         return recipe
 

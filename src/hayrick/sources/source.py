@@ -127,8 +127,10 @@ def named_pin(recipe: Recipe) -> Pin | None:
 
 
 def local_path(recipe: Recipe, supplied: Path | None) -> Path | None:
-    """Where the source lies, or None if it is to be fetched. Raises if it is missing."""
+    """Where the source lies, or None if it is to be fetched or there is none. Raises if it is missing."""
     pin = named_pin(recipe)
+    if not recipe.source:
+        return None
     if supplied or recipe.source.startswith(HUB_PREFIX) or (pin and pin.can_be_fetched):
         return supplied
     if pin or recipe.untrusted:

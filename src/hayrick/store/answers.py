@@ -51,3 +51,7 @@ class AnswerLine(TypedDict):
     chance: NotRequired[float]  # the score of the best known shortcut
     tiers: NotRequired[dict[str, Tier]]
     base_length: NotRequired[int]  # the set's shortest, which a selection may leave out
+    # For the rule "ledger", which has `scene`, `context` and `chance` too.
+    load: NotRequired[int]
+    loads: NotRequired[list[int]]  # all the recipe's, even in a set that was built short of them
+    cases_per_load: NotRequired[dict[str, int]]  # by task

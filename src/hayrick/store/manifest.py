@@ -14,8 +14,8 @@ from hayrick.errors import HayrickError
 from hayrick.store.answers import AnswerLine, Tier
 from hayrick.store.rows import case_row
 
-FORMAT_VERSION = 2
-"""The newest that can be read. It adds contexts, so a set without scenes is still written in format 1."""
+FORMAT_VERSION = 3
+"""The newest that can be read. Format 2 adds contexts, and 3 adds ledgers. A set has the oldest that holds it."""
 MANIFEST = "manifest.json"
 ANSWERS = "answers.jsonl"
 TOKENIZER_FOLDER = "tokenizer"
@@ -77,8 +77,12 @@ class HaystackRecord(TypedDict):
 class ScenesRecord(TypedDict):
     statements: int
     chance: dict[str, float]
-    """By task."""
+    """By task. In ledgers, where each question has its own, the mean."""
     tiers: dict[str, Tier]
+    cases_per_load: NotRequired[dict[str, int]]
+    """In ledgers, by task."""
+    longest: NotRequired[list[int]]
+    """In ledgers, the length of each load's longest case."""
 
 
 class ReleaseRecord(TypedDict):
@@ -253,6 +257,12 @@ def answer_line(case: CaseRecord, manifest: Manifest) -> AnswerLine:
     if case.in_scene:
         line["scene"] = case.in_scene.context.scene
         line["context"] = case.in_scene.context.id
+    if case.in_scene and case.ledger:
+        line["chance"] = case.in_scene.chance
+        line["load"] = case.ledger.load
+        line["loads"] = manifest["recipe"]["grid"][0]["loads"]
+        line["cases_per_load"] = manifest["scenes"]["cases_per_load"]
+    elif case.in_scene:
         line["candidates"] = list(case.in_scene.candidates)
         line["chance"] = case.in_scene.chance
         line["tiers"] = manifest["scenes"]["tiers"]

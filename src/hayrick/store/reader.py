@@ -11,9 +11,10 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from hayrick.case import CaseRecord, Context, Row
+from hayrick.case import CaseRecord, Context, PlacedLedger, Row
 from hayrick.errors import HayrickError
 from hayrick.store.answers import AnswerLine
+from hayrick.store.ledgers import read_ledger
 from hayrick.store.manifest import ANSWERS, Basis, checked_path, parse_answers, read_manifest
 from hayrick.store.rows import read_case, read_context
 
@@ -34,6 +35,7 @@ class StoredSet:
         self._places = lru_cache(maxsize=None)(self._read_places)
         self._context_group = lru_cache(maxsize=2)(self._read_group)
         self._context = lru_cache(maxsize=8)(self._read_context)
+        self._recent_ledger = lru_cache(maxsize=2)(self._read_ledger)
         self.needle_data = lru_cache(maxsize=128)(self._read_needle)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -96,9 +98,18 @@ class StoredSet:
         if context_id not in self._places("contexts"):
             raise HayrickError(f"{self.folder} has no context {context_id!r}: build or download it again")
         name, group, row = self._places("contexts")[context_id]
-        return read_context(
-            self._context_group(name, group).slice(row, 1).to_pylist()[0], Basis.in_manifest(self.manifest).of
-        )
+        (stored,) = self._context_group(name, group).slice(row, 1).to_pylist()
+        return read_context(stored, Basis.in_manifest(self.manifest).of, self._ledger)
+
+    def _ledger(self, ledger_id: str) -> PlacedLedger:
+        """A method, which unlike its cache can go to a worker with a case."""
+        return self._recent_ledger(ledger_id)
+
+    def _read_ledger(self, ledger_id: str) -> PlacedLedger:
+        if ledger_id not in self._places("ledgers"):
+            raise HayrickError(f"{self.folder} has no ledger {ledger_id!r}: build or download it again")
+        name, group, _ = self._places("ledgers")[ledger_id]
+        return read_ledger(self.path(name), group, ledger_id)
 
     def _read_group(self, name: str, group: int) -> Any:
         with pq.ParquetFile(self.path(name)) as file:

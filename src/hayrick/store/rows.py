@@ -1,13 +1,14 @@
-"""Cases and contexts as they are stored and hashed, in formats 1 and 2."""
+"""Cases and contexts as they are stored and hashed, in formats 1 to 3."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
 from hayrick._util.hashing import hash_data
-from hayrick.case import CaseRecord, Context, InScene, Needle, Piece, PlacedStatement
+from hayrick.case import CaseRecord, Context, InScene, Needle, Piece, PlacedLedger, PlacedStatement, StoredLedger
 from hayrick.errors import HayrickError
 
 # Every released id and digest is a hash of exactly these fields. A field added to a record must not join them.
@@ -22,6 +23,8 @@ BasisOf = Callable[[tuple[Piece, ...]], str]
 
 def format_version(cases: Sequence[CaseRecord]) -> int:
     """The oldest that can hold them."""
+    if any(case.ledger for case in cases):
+        return 3
     return 2 if any(case.in_scene for case in cases) else 1
 
 
@@ -29,27 +32,36 @@ def new_context(
     scene: int,
     length: int,
     pieces: tuple[Piece, ...],
-    statements: tuple[PlacedStatement, ...],
+    statements: tuple[PlacedStatement, ...] | StoredLedger,
     basis_of: BasisOf,
 ) -> Context:
     hashed_pieces = list(map(attrgetter(*PIECE_FIELDS_1), pieces))
+    if isinstance(statements, StoredLedger):
+        sha256 = hash_data(scene, length, basis_of(pieces), hashed_pieces, statements.id)
+        context_id = f"context-{statements.load}-{scene}-{sha256[:10]}"
+        return Context(context_id, sha256, scene, length, pieces, statements)
     hashed_statements = list(map(attrgetter(*STATEMENT_FIELDS_2), statements))
     sha256 = hash_data(scene, length, basis_of(pieces), hashed_pieces, hashed_statements)
     return Context(f"context-{length}-{scene}-{sha256[:10]}", sha256, scene, length, pieces, statements)
 
 
 def context_row(context: Context) -> dict[str, Any]:
-    return {
+    row = {
         "id": context.id,
         "scene": context.scene,
         "length": context.length,
         "pieces": list(map(vars, context.pieces)),
-        "statements": [statement._asdict() for statement in context.statements],
     }
+    if isinstance(context.statements, StoredLedger):
+        return row | {"load": context.statements.load, "ledger": context.statements.id}
+    return row | {"statements": [statement._asdict() for statement in context.statements]}
 
 
-def read_context(row: dict[str, Any], basis_of: BasisOf) -> Context:
+def read_context(row: dict[str, Any], basis_of: BasisOf, read_ledger: Callable[[str], PlacedLedger]) -> Context:
     pieces = tuple(Piece(**piece) for piece in row["pieces"])
+    if "ledger" in row:
+        ledger = StoredLedger(row["ledger"], row["load"], partial(read_ledger, row["ledger"]))
+        return new_context(row["scene"], row["length"], pieces, ledger, basis_of)
     statements = tuple(PlacedStatement(**statement) for statement in row["statements"])
     return new_context(row["scene"], row["length"], pieces, statements, basis_of)
 
@@ -69,6 +81,8 @@ def case_row(case: CaseRecord) -> dict[str, Any]:
         row["candidates"] = list(case.in_scene.candidates)
         row["chance"] = case.in_scene.chance
         row["haystack"] = case.in_scene.haystack
+        if case.ledger:
+            row["load"] = case.ledger.load
         if case.in_scene.aliases is not None:
             row["aliases"] = list(case.in_scene.aliases)
     return row
@@ -96,7 +110,7 @@ def identified(case: CaseRecord, set_name: str, basis: str) -> CaseRecord:
     """The case with its id: a readable start, then a hash of its content and of what it is cut from."""
     content = hash_data(set_name, basis, case_row(case) | {"id": ""})
     cell = f"{case.trial:03}" if case.depth is None else f"{round(case.depth):03}"
-    return replace(case, id=f"{case.task}-{case.length}-{cell}-{content[:10]}")
+    return replace(case, id=f"{case.task}-{case.load or case.length}-{cell}-{content[:10]}")
 
 
 def _fields(record: object, names: tuple[str, ...]) -> dict[str, Any]:

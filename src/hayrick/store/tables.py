@@ -51,6 +51,8 @@ CONTEXTS = pa.schema(
     {"id": _TEXT, "scene": _INTEGER, "length": _INTEGER}
     | {"pieces": pa.list_(_PIECE_FIELDS), "statements": pa.list_(_STATEMENT_FIELDS)}
 )
+LOAD = pa.field("load", _INTEGER)
+LEDGER_CONTEXTS = pa.schema([*(field for field in CONTEXTS if field.name != "statements"), LOAD, ("ledger", _TEXT)])
 NEEDLES = pa.schema({"id": _TEXT, "text": _TEXT, "data": pa.binary()})
 HAYSTACK = pa.schema({"start": _INTEGER, "size": _INTEGER, "data": pa.binary()})
 
@@ -62,14 +64,17 @@ def shard_name(table: str, number: int) -> str:
 def write_cases(
     folder: Path, cases: Sequence[CaseRecord], needles: Iterable[StoredNeedle], needle_group_rows: int
 ) -> None:
-    """Every table but the haystack."""
+    """Every table but the haystack and the ledgers."""
     contexts = {case.in_scene.context.id: case.in_scene.context for case in cases if case.in_scene}
     schema = SCENE_CASES if contexts else CASES
     if "aliases" in case_row(cases[0]):
         schema = schema.append(ALIASES)
+    if cases[0].ledger:
+        schema = schema.append(LOAD)
     write_table(folder / shard_name("cases", 0), schema, map(case_row, cases), 256)
     if contexts:
-        write_table(folder / shard_name("contexts", 0), CONTEXTS, map(context_row, contexts.values()), 8)
+        columns = LEDGER_CONTEXTS if cases[0].ledger else CONTEXTS
+        write_table(folder / shard_name("contexts", 0), columns, map(context_row, contexts.values()), 8)
     write_table(folder / shard_name("needles", 0), NEEDLES, map(vars, needles), needle_group_rows)
 
 

@@ -14,6 +14,7 @@ from hayrick.errors import HayrickError, located, suggest
 from hayrick.recipe import CORE_TASKS, MAX_SCENES_PER_LENGTH, SCENE, Grid, Recipe
 from hayrick.spec import Holds, Phrasing, Question, Scene, Units
 from hayrick.tasks import all_scene_tasks, indirect, lookup, nth, swap, tally, walk
+from hayrick.tasks.ledger_grid import LedgerWriter
 from hayrick.tasks.scene_task import NAME, Form, SceneContext, SceneTask, Settings, Written, descriptions
 from hayrick.tasks.task import Cell, GridWriter, Search, Setting, Task
 
@@ -147,9 +148,13 @@ def _any_statement(forms: tuple[Form, ...]) -> re.Pattern[str]:
     )
 
 
+def _writer(grid: Grid, recipe: Recipe, phrasing: Phrasing, units: Units) -> GridWriter:
+    return (LedgerWriter if grid.loads else _Writer)(grid, recipe, phrasing, units)
+
+
 TASK = Task(
     SCENE,
-    _Writer,
-    keys={"tasks": list(CORE_TASKS), "scenes": 30, "tiers": None, "prompt": None},
+    _writer,
+    keys={"tasks": list(CORE_TASKS), "scenes": 30, "tiers": None, "prompt": None, "loads": None},
     settings={"questions": Setting(range(2, 51), default=2)},
 )

@@ -27,12 +27,15 @@ class Cell(NamedTuple):
     """One context's place in a grid."""
 
     length: int
+    """0 for a ledger, whose cases are measured."""
     trial: int
     rng: KeyedRng
     """Follows from the place alone, so that no other cell or grid can change its choices."""
     depth: float | None = None
     number: int = 0
     """Of its scene, if the context is shared."""
+    load: int = 0
+    """If the scene is a ledger."""
 
 
 class GridWriter(ABC):
@@ -52,9 +55,9 @@ class GridWriter(ABC):
             raise HayrickError("in 'prompt', {question} must come after {context}, which questions share")
 
     def prompt(self) -> str:
-        if self.grid.task not in self.phrasing.shared_prompts:
-            raise HayrickError(f"task {self.grid.task!r} cannot be laid into {self.recipe.modality}")
-        return self.grid.wording.get("prompt", self.phrasing.shared_prompts[self.grid.task])
+        if (kind := self.grid.context_kind) not in self.phrasing.shared_prompts:
+            raise HayrickError(f"task {kind!r} cannot be laid into {self.recipe.modality}")
+        return self.grid.wording.get("prompt", self.phrasing.shared_prompts[kind])
 
     @abstractmethod
     def cells(self) -> list[Cell]: ...

@@ -1,7 +1,9 @@
 """Measuring a finished text set: each whole prompt under its own tokenizer, or its lengths under another."""
 
 import tempfile
+from bisect import bisect_left
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +12,13 @@ from numpy.typing import NDArray
 from hayrick._util.cache import cache_folder
 from hayrick._util.hashing import hash_file
 from hayrick._util.workers import Workers
-from hayrick.case import CaseRecord, Context, InScene, Needle, Piece, PlacedStatement, slices
+from hayrick.case import CaseRecord, Context, InScene, Needle, Piece, PlacedStatement, StoredLedger, slices
 from hayrick.errors import HayrickError
 from hayrick.media.layout import expect, expect_depths
 from hayrick.media.text.boundaries import REACH_TOKENS, SEAM_TOKENS
 from hayrick.media.text.chat_template import ChatTemplate
 from hayrick.media.text.index import PromptCount, TextLoop, TokenIndex
+from hayrick.media.text.ledger import LedgerPlacer
 from hayrick.media.text.render import prompt
 from hayrick.media.text.tokenizer import Tokenizer, find_tokenizer
 from hayrick.store.manifest import TOKENIZER_FOLDER
@@ -68,18 +71,27 @@ class TextChecker:
         shared = ids[: last.position + last.size]
         known = self._checked_context
         if not (known and known[0] == context and np.array_equal(known[1], shared)):
-            if in_scene.aliases is None:  # a user's documents may repeat a needle, and the build warns of it
-                _check_lines(context, text)
-            self._check_context(context, ids)
+            if case.ledger:
+                self._check_ledger(case.ledger, context, ids)
+            else:
+                if in_scene.aliases is None:  # a user's documents may repeat a needle: the build warns of it
+                    _check_lines(context, text)
+                self._check_context(context, ids)
             self._checked_context = context, shared
         ending = sum(map(self._haystack_tokens, case.pieces[len(context.pieces) :]))
         expect("the haystack", last.haystack_before + ending, in_scene.haystack, SEAM_TOKENS)
-        by_position = {statement.position: statement for statement in context.statements}
         for needle in case.needles:
-            if needle.position not in by_position or needle != by_position[needle.position].needle(
-                "target", in_scene.haystack
-            ):
+            place = bisect_left(context.statements, needle.position, key=lambda each: each.position)
+            statement = context.statements[min(place, len(context.statements) - 1)]
+            if needle != statement.needle("target", in_scene.haystack):
                 raise HayrickError(f"the target {needle.text!r} is not as its context has it")
+
+    def _check_ledger(self, stored: StoredLedger, context: Context, ids: NDArray[np.int64]) -> None:
+        ledger = stored.read()
+        expect("the load", len(ledger), stored.load)
+        expect("the ledger's size", len(ledger.utf8), sum(piece.size or 0 for piece in context.pieces))
+        for statement in ledger:
+            _check_position(self._tokenizer, ids, statement)
 
     def _check_context(self, context: Context, ids: NDArray[np.int64]) -> None:
         statements, gap, earlier = iter(context.statements), 0, 0
@@ -142,6 +154,8 @@ def longest_prompts(folder: Path, tokenizer_name: str, workers: Workers) -> dict
     """For each of the set's lengths, the exact count of its longest prompt."""
     tokenizer, stored = find_tokenizer(tokenizer_name, Path()), StoredSet(folder)
     longest: dict[int, int] = {}
+    if not stored.size:
+        return _longest_ledger_prompts(stored, tokenizer)
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch) / "text"
         with file.open("wb") as text:
@@ -153,4 +167,19 @@ def longest_prompts(folder: Path, tokenizer_name: str, workers: Workers) -> dict
             for piece in case.pieces:
                 count = count.plus(piece)
             longest[case.length] = max(longest.get(case.length, 0), count.tokens)
+    return longest
+
+
+def _longest_ledger_prompts(stored: StoredSet, tokenizer: Tokenizer) -> dict[int, int]:
+    """For each load, by the length of its longest case."""
+    placer, longest = LedgerPlacer(tokenizer, overhead=0), {}
+    for _, of_load in groupby(stored.cases(), key=lambda case: case.load):
+        lengths, counts = [], []
+        for _, group in groupby(of_load, key=lambda case: case.context_id):
+            cases = list(group)
+            assert cases[0].ledger
+            lengths += [case.length for case in cases]
+            lines = cases[0].ledger.read().lines()
+            counts += placer.measure(cases[0].before, lines, [case.after for case in cases])[1]
+        longest[max(lengths)] = max(counts)
     return longest

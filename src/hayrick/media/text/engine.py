@@ -9,15 +9,17 @@ from hayrick._util.strings import fill
 from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
 from hayrick.media.haystack import Prepared
+from hayrick.media.layout import Placer
 from hayrick.media.text import PLAIN_PROMPT
 from hayrick.media.text.chat_template import SPECIAL_TOKENS_FILE, TEMPLATE_FILES, ChatTemplate
 from hayrick.media.text.documents import Documents
 from hayrick.media.text.exact import ExactCutter, bare_prompt
 from hayrick.media.text.index import TextLoop, TokenIndex
+from hayrick.media.text.ledger import LedgerPlacer
 from hayrick.media.text.place import TextPlacer
 from hayrick.media.text.tokenizer import find_tokenizer
 from hayrick.media.vocabulary import Vocabulary, word_list
-from hayrick.recipe import QUESTIONS, SCENE, Recipe
+from hayrick.recipe import LEDGER, QUESTIONS, SCENE, Recipe
 from hayrick.spec import LayoutRequest, Wording
 from hayrick.store.manifest import TOKENIZER_FOLDER, TokenizerRecord
 
@@ -42,7 +44,11 @@ QUESTIONS_PROMPT = (
     "<documents>\n{context}\n</documents>\n\nQuestion: {question}\n\n"
     "Answer briefly from the documents above, in the language of the question."
 )
-_SHARED_PROMPTS = {SCENE: SCENE_PROMPT, QUESTIONS: QUESTIONS_PROMPT}
+LEDGER_PROMPT = (
+    "Each line below records one payment, and the payments are listed in the order in which they were made.\n\n"
+    "{context}\n\nQuestion: {question}"
+)
+_SHARED_PROMPTS = {SCENE: SCENE_PROMPT, LEDGER: LEDGER_PROMPT, QUESTIONS: QUESTIONS_PROMPT}
 
 _LEAST_HAYSTACK_TOKENS = 8
 
@@ -93,7 +99,9 @@ class TextLayoutEngine:
         haystack = _LEAST_HAYSTACK_TOKENS * max(1, len(request.statements))
         return self._tokenizer.count(bare_prompt(request)) + self._overhead + haystack
 
-    def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> TextPlacer:
+    def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> Placer:
+        if not haystack.size:
+            return LedgerPlacer(self._tokenizer, self._overhead)
         loop = TextLoop(Path(haystack.places[0].file), haystack.size)
         index = TokenIndex(loop, haystack.content_sha256, self._tokenizer, cache, workers)
         cutter = ExactCutter(index, self._tokenizer, self._overhead, Documents(index, haystack.document_ends))
@@ -105,7 +113,7 @@ def _template_tokens(template: ChatTemplate, recipe: Recipe) -> int:
     question = "Give only the answer." if recipe.has_scenes else "What is it?"
     questions = [row.question for grid in recipe.grids for row in grid.rows] or [question]
     prompts = {
-        grid.wording.get("prompt", _SHARED_PROMPTS.get(grid.task, PAPER_WORDING.prompt))
+        grid.wording.get("prompt", _SHARED_PROMPTS.get(grid.context_kind, PAPER_WORDING.prompt))
         for grid in recipe.grids
     }
     counts = {

@@ -170,20 +170,23 @@ class ExactCutter:
         return Layout(tuple(wrapped), tuple(statements), [Ending((), sum(spans))], stored)
 
     def extent(self, count: PromptCount, needle: str, following: str) -> tuple[int, int]:
-        """The first token that overlaps the needle, and how many do.
+        position, size = extent(self.tokenizer, count.open_text, needle, following)
+        return count.settled + position, size
 
-        Not every tokenizer gives offsets. But a token that survives a change to the needle's first or last
-        character cannot overlap it.
-        """
-        left, ids_of = count.open_text, self.tokenizer.ids
-        ids = ids_of(left + needle + following)
-        before = max(_shared_start(ids, ids_of(left + other)) for other in ("", *"Qa7") if other != needle[0])
-        after = max(
-            _shared_start(ids[::-1], ids_of(other + following)[::-1])
-            for other in "Qa7"
-            if other != needle[-1]
-        )
-        return count.settled + before, len(ids) - before - after
+
+def extent(tokenizer: Tokenizer, left: str, needle: str, following: str) -> tuple[int, int]:
+    """The first token that overlaps the needle, and how many do.
+
+    Not every tokenizer gives offsets. But a token that survives a change to the needle's first or last
+    character cannot overlap it.
+    """
+    ids_of = tokenizer.ids
+    ids = ids_of(left + needle + following)
+    before = max(_shared_start(ids, ids_of(left + other)) for other in ("", *"Qa7") if other != needle[0])
+    after = max(
+        _shared_start(ids[::-1], ids_of(other + following)[::-1]) for other in "Qa7" if other != needle[-1]
+    )
+    return before, len(ids) - before - after
 
 
 def bare_prompt(request: LayoutRequest) -> str:

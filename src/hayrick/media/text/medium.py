@@ -50,6 +50,22 @@ def prompt(case):
     return "".join(hay[p["start"] : p["start"] + p["size"]].decode() if p["size"] else p["text"] for p in pieces)
 ```
 """
+_REBUILD_LEDGERS_USAGE = """This rebuilds a prompt of any load, byte for byte: its context, then its own ending.
+
+```python
+contexts = {row["id"]: row for row in table("contexts")}
+ledgers = table("ledgers")
+rows = {ledger_id: row for row, ledger_id in enumerate(ledgers["id"])}
+
+
+def prompt(case):
+    context = contexts[case["context"]]
+    ledger = ledgers[rows[context["ledger"]]]
+    names, pairs = ledger["names"], zip(ledger["payers"], ledger["payees"])
+    lines = [ledger["sentence"].format(key=names[payer], value=names[payee]) for payer, payee in pairs]
+    return "".join("\\n".join(lines) if p["kind"] == "ledger" else p["text"] for p in context["pieces"] + case["pieces"])
+```
+"""
 
 
 def _read_encoding(value: object, key: str) -> str:
@@ -121,7 +137,7 @@ class TextMedium(Medium):
             recipe["tokenizer_revision"] = tokenizer["revision"]
         if f"{TOKENIZER_FOLDER}/tokenizer.json" in manifest["files"]:
             recipe["tokenizer"] = f"{TOKENIZER_FOLDER}/tokenizer.json"
-        if recipe["source"].startswith(HUB_PREFIX):
+        if recipe.get("source", "").startswith(HUB_PREFIX):
             recipe["revision"] = manifest["source"]["revision"]
         return {key: value for key, value in recipe.items() if value is not None}
 
@@ -182,6 +198,8 @@ class TextMedium(Medium):
         return {tokenizer: [longest[length] for length in lengths]}
 
     def card_usage(self, manifest: Manifest, tables: Sequence[str]) -> list[str]:
+        if "ledgers" in tables:
+            return [_REBUILD_LEDGERS_USAGE]
         if "haystack" not in tables:
             return []
         return [_REBUILD_SCENES_USAGE if "contexts" in tables else _REBUILD_USAGE]

@@ -18,6 +18,8 @@ def prompt_chunks(haystack: Haystack, case: CaseRecord) -> Iterator[bytes]:
         if piece.kind == "haystack":
             for row, low, high in slices(haystack, *piece.span):
                 yield row.data[low:high]
+        elif piece.kind == "ledger" and case.ledger:
+            yield case.ledger.read().utf8
         else:
             yield (piece.text or "").encode()
 
@@ -42,7 +44,7 @@ class TextRenderer(Renderer):
 
     def estimated_bytes(self, case: CaseRecord) -> int:
         """Exact."""
-        return sum(p.span[1] if p.kind == "haystack" else len((p.text or "").encode()) for p in case.pieces)
+        return sum(p.size or len((p.text or "").encode()) for p in case.pieces)
 
     def exceeds(self, case: CaseRecord, limit: int) -> bool:
         return self.estimated_bytes(case) > limit
