@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from hayrick.errors import HayrickError, suggest
 from hayrick.media import scale_of
 from hayrick.media.lengths import parse_depth
+from hayrick.recipe import parse_load
 from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import Manifest
 
@@ -26,6 +27,7 @@ class Selection:
     lengths: Sequence[int | str] = ()
     depths: Sequence[float] = ()
     max_length: int | str | None = None
+    max_load: int | str | None = None
 
     @classmethod
     def of(
@@ -35,6 +37,7 @@ class Selection:
         lengths: Several = None,
         depths: Several = None,
         max_length: int | str | None = None,
+        max_load: int | str | None = None,
     ) -> Selection:
         """From a program's arguments, in which one value may stand for a list of one."""
         return cls(
@@ -43,6 +46,7 @@ class Selection:
             _listed(lengths),
             [parse_depth(depth) for depth in _listed(depths)],
             max_length,
+            max_load,
         )
 
     def apply(self, answers: Sequence[AnswerLine], manifest: Manifest) -> list[AnswerLine]:
@@ -63,10 +67,24 @@ class Selection:
         if self.max_length is not None:
             longest = scale.parse(self.max_length)
             chosen = [answer for answer in chosen if answer["length"] <= longest]
+        if self.max_load is not None:
+            highest = self.highest_load(sorted({answer["load"] for answer in answers if "load" in answer}))
+            chosen = [answer for answer in chosen if answer["load"] <= highest]
         if not chosen:
             shortest = min(answer["length"] for answer in answers)
             raise HayrickError(f"no case fits the whole selection (the shortest length is {shortest:,})")
         return chosen
+
+    def highest_load(self, loads: Sequence[int]) -> int:
+        """Of a set's loads, the highest that a chosen case may have."""
+        if not loads:
+            raise HayrickError("--max-load is for ledgers, and this set has none: give --max-length")
+        limit = max(loads) if self.max_load is None else parse_load(self.max_load)
+        if limit < min(loads):
+            raise HayrickError(f"--max-load {limit} leaves no case: the lowest load is {min(loads):,}")
+        allowed = [load for load in loads if load <= limit]
+        named = [load for load in allowed if any(f"-{load}-" in case_id for case_id in self.ids)]
+        return max(named or allowed)
 
     def may_name_length(self, length: int) -> bool:
         """False when there are ids, and all are of other lengths."""

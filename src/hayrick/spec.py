@@ -3,10 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from hayrick._util.hashing import KeyedRng
 from hayrick._util.strings import fill
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 Holds = Callable[[str], bool]
 """Whether the haystack is known to have a value in it already."""
@@ -32,6 +35,15 @@ class Statement(NamedTuple):
     def text(self) -> str:
         _, sentence, is_literal = self.relation
         return sentence if is_literal else fill(sentence, key=self.key or "", value=self.value)
+
+
+@runtime_checkable
+class LedgerColumns(Protocol):
+    """Statements of one relation, which may be a million. `payers` and `payees` are places in `names`."""
+
+    names: Sequence[str]
+    payers: "NDArray[Any]"
+    payees: "NDArray[Any]"
 
 
 class Question(NamedTuple):

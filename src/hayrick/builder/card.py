@@ -88,6 +88,10 @@ class CardSubject:
         return "scenes" in self.manifest
 
     @property
+    def has_ledgers(self) -> bool:
+        return bool(describe.loads(self.manifest))
+
+    @property
     def has_own_questions(self) -> bool:
         return any(case.rule == "any" for case in self.examples)
 
@@ -114,9 +118,10 @@ class CardSubject:
         published = {
             "cases": True,
             "contexts": self.has_scenes,
+            "ledgers": self.has_ledgers,
             # A statement in plain text stands in its context, and has no row of its own.
             "needles": not (self.has_scenes and medium_of(self.manifest).has_plain_prompt),
-            "haystack": self.has_haystack,
+            "haystack": self.has_haystack and not self.has_ledgers,
             PROMPTS: bool(self.prompt_files),
         }
         return [table for table, is_published in published.items() if is_published]
@@ -140,6 +145,8 @@ class CardSubject:
     @property
     def span(self) -> str:
         """Its shortest and longest lengths, in words."""
+        if self.has_ledgers:
+            return describe.load_span(self.manifest)
         scale, lengths = scale_of(self.manifest), describe.lengths(self.manifest)
         return scale.with_unit(" to ".join(dict.fromkeys(map(scale.label, (lengths[0], lengths[-1])))))
 
@@ -160,6 +167,11 @@ class CardSubject:
 def prompt_stem(length: int) -> str:
     """Starts the names of the files of ready contexts of one length. They sort by it."""
     return f"{PROMPTS}/length-{length:010}-"
+
+
+def load_stem(load: int) -> str:
+    """As `prompt_stem`, for the ledgers of one load."""
+    return f"{PROMPTS}/load-{load:07}-"
 
 
 def choose_examples(cases: Iterable[CaseRecord]) -> list[CaseRecord]:
@@ -267,19 +279,19 @@ def _outline(case: CaseRecord, is_plain: bool) -> str:
     for needle in needles:
         if needle in shown:
             lines += [
-                _gap(skipped, needle.depth > depth),
+                _gap(skipped, needle.depth > depth, not case.ledger),
                 needle.text if is_plain else f"[needle: {needle.text}]",
             ]
             depth, skipped = needle.depth, 0
         else:
             skipped += 1
-    return "\n".join(filter(None, [*lines, _gap(skipped, depth < 100), case.after.strip()]))
+    return "\n".join(filter(None, [*lines, _gap(skipped, depth < 100, not case.ledger), case.after.strip()]))
 
 
-def _gap(needles: int, has_haystack: bool) -> str:
+def _gap(needles: int, has_haystack: bool, in_haystack: bool) -> str:
     if needles:
-        return f"[haystack, with {needles:,} more like these]"
-    return "[haystack]" if has_haystack else ""
+        return f"[{'haystack, with ' if in_haystack else ''}{needles:,} more like these]"
+    return "[haystack]" if has_haystack and in_haystack else ""
 
 
 def _short_question(case: CaseRecord) -> str:

@@ -20,6 +20,7 @@ class Variant:
     seed: int | None = None
     tokenizer: str | None = None
     max_length: str | None = None
+    max_load: int | None = None
 
     def apply(self, recipe: Recipe) -> Recipe:
         # Other cases have other ids, so none of them is withdrawn.
@@ -32,7 +33,18 @@ class Variant:
         if self.max_length:
             with located(recipe.path):
                 recipe = _shortened(recipe, self.max_length)
+        if self.max_load and recipe.loads:
+            with located(recipe.path):
+                recipe = _up_to_load(recipe, self.max_load)
         return recipe
+
+
+def _up_to_load(recipe: Recipe, limit: int) -> Recipe:
+    if limit < recipe.loads[0]:
+        raise HayrickError(f"--max-load {limit} leaves no case: the lowest load is {recipe.loads[0]:,}")
+    highest = max(load for load in recipe.loads if load <= limit)
+    grid = replace(recipe.grids[0], max_load=highest)
+    return replace(recipe, grids=(grid,), variant=f"{recipe.variant}-max-load-{highest}")
 
 
 def _with_tokenizer(recipe: Recipe, tokenizer: str) -> Recipe:
@@ -48,6 +60,8 @@ def _with_tokenizer(recipe: Recipe, tokenizer: str) -> Recipe:
 
 
 def _shortened(recipe: Recipe, written: str) -> Recipe:
+    if recipe.loads:
+        raise HayrickError("a ledger's length is known only once it is built: give --max-load, not --max-length")
     scale = MEDIA[recipe.modality].scale(recipe.options)
     longest = scale.parse(written)
     grids = [
@@ -93,14 +107,17 @@ def recipes_with_sources(
     recipes = [variant.apply(recipe) for recipe in find_recipes(names)]
     if variant.tokenizer and not any("tokenizer" in recipe.options for recipe in recipes):
         raise HayrickError("--tokenizer is for text, and no recipe here is text")
-    known = {name for recipe in recipes for name in (recipe.source, recipe.resolved()["source"])}
+    if variant.max_load and not any(recipe.loads for recipe in recipes):
+        raise HayrickError("--max-load is for ledgers, and no recipe here has 'loads': give --max-length")
+    sourced = [recipe for recipe in recipes if recipe.source]
+    known = {name for recipe in sourced for name in (recipe.source, recipe.resolved()["source"])}
     for name, path in supplied.items():
         if name not in known:
             raise HayrickError(f"--source {name}: no recipe here has that source: {suggest(name, known)}")
         if not path.exists():
             raise HayrickError(f"--source {name}: {path} does not exist: check the path")
     return [
-        (recipe, supplied.get(recipe.source) or supplied.get(recipe.resolved()["source"]))
+        (recipe, supplied.get(recipe.source) or supplied.get(recipe.resolved().get("source", "")))
         for recipe in recipes
     ]
 
@@ -128,7 +145,7 @@ def is_twin(manifest: Manifest, folder: Path) -> bool:
         return False
     paths = {path for paths in bundled.recipes().values() for path in paths}
     return any(
-        (original.name, original.source) == (stated["name"], stated["source"])
+        (original.name, original.source) == (stated["name"], stated.get("source", ""))
         and original.seed != stated["seed"]
         for original in map(load_recipe, paths)
     )

@@ -16,7 +16,7 @@ from hayrick.errors import HayrickError
 from hayrick.media.layout import Ending, Layout, Placer
 from hayrick.media.text.exact import LINE, extent
 from hayrick.media.text.tokenizer import Tokenizer
-from hayrick.spec import LayoutRequest, Ledger
+from hayrick.spec import LayoutRequest, LedgerColumns
 
 _STOP = "."
 _BLOCK_LINES = 2048
@@ -30,9 +30,9 @@ class LedgerPlacer(Placer):
         self._stops_in = cache(lambda token: tokenizer.decode([token]).count(_STOP))
 
     def place(self, request: LayoutRequest) -> Layout:
-        ledger = request.statements
-        assert isinstance(ledger, Ledger)
-        sentence, payers, payees = ledger[0].relation.sentence, np.array(ledger.payers), np.array(ledger.payees)
+        ledger, sentence = request.statements, request.statements[0].relation.sentence
+        assert isinstance(ledger, LedgerColumns)
+        payers, payees = ledger.payers, ledger.payees
         lines = ledger_lines(sentence, ledger.names, payers, payees)
         ends, lengths = self.measure(request.before, lines, request.afters)
         first = extent(self._tokenizer, request.before, lines[0], LINE)[0]
