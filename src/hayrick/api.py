@@ -42,6 +42,7 @@ class Case:
         self.task: str = record.task
         self.modality: str = stored.manifest["modality"]
         self.length: int = record.length
+        self.load: int | None = record.load
         self.depth: float | None = record.depth
         self.question: str = record.question
         self.answers: list[str] = list(record.answers)
@@ -133,9 +134,10 @@ class HaystackSet:
         lengths: int | str | Iterable[int | str] = (),
         depths: float | Iterable[float] = (),
         max_length: int | str | None = None,
+        max_load: int | str | None = None,
     ) -> Iterator[Case]:
         """The cases that fit every given condition, shortest first."""
-        records = Selection.of(ids, task, lengths, depths, max_length).cases(self._stored)
+        records = Selection.of(ids, task, lengths, depths, max_length, max_load).cases(self._stored)
         return (Case(self._stored, record) for record in records)
 
     def case(self, id: str) -> Case:
@@ -154,6 +156,7 @@ class HaystackSet:
         lengths: int | str | Iterable[int | str] = (),
         depths: float | Iterable[float] = (),
         max_length: int | str | None = None,
+        max_load: int | str | None = None,
     ) -> dict[str, Any]:
         """Put to `ask` each selected case that `out` lacks, and give the scores, as `hayrick score --json` does.
 
@@ -163,7 +166,7 @@ class HaystackSet:
         """
         require_extras(*medium_of(self._stored.manifest).extras)
         run_one, limits = _runner(ask, model, concurrency, find_length)
-        selection = Selection.of(ids, task, lengths, depths, max_length)
+        selection = Selection.of(ids, task, lengths, depths, max_length, max_load)
         path = file_to_write(self._alone, self._member, out)
         return dict(run_one(self._stored, selection, path, limits).scored.summary)
 
@@ -180,8 +183,8 @@ class HaystackSet:
 class HaystackSuite:
     """Several sets, each built or fetched when it is first needed. Get one from `hayrick.open`."""
 
-    def __init__(self, suite: Suite, max_length: int | str | None) -> None:
-        self._suite, self._max_length = suite, max_length
+    def __init__(self, suite: Suite, limits: Selection) -> None:
+        self._suite, self._limits = suite, limits
         self._members = {suite.label(member): member for member in suite.members}
         self.names: list[str] = list(self._members)
 
@@ -197,10 +200,10 @@ class HaystackSuite:
     def __getitem__(self, name: str) -> HaystackSet:
         if name not in self._members:
             raise HayrickError(f"the suite has no set {name!r}: {suggest(name, self.names)}")
-        return _opened(self._suite, self._members[name], Selection(max_length=self._max_length))
+        return _opened(self._suite, self._members[name], self._limits)
 
     def __iter__(self) -> Iterator[HaystackSet]:
-        for each in self._choose(Selection(max_length=self._max_length)):
+        for each in self._choose(self._limits):
             yield _opened(self._suite, each.member, each.selection)
 
     def cases(self, **selection: Any) -> Iterator[Case]:
@@ -238,7 +241,7 @@ class HaystackSuite:
         return chosen
 
     def _selection(self, conditions: dict[str, Any]) -> Selection:
-        return Selection.of(**{"max_length": self._max_length, **conditions})
+        return Selection.of(**vars(self._limits) | conditions)
 
 
 def open(
@@ -247,13 +250,15 @@ def open(
     revision: str | None = None,
     source: str | os.PathLike[str] | None = None,
     max_length: int | str | None = None,
+    max_load: int | str | None = None,
     modality: str | None = None,
 ) -> HaystackSet | HaystackSuite:
     """Open a folder, build a recipe or a bundled set ("core/text"), or fetch and verify "owner/name" from the Hub.
 
     A folder of sets, a bundled suite ("core") or a published one gives a `HaystackSuite`, which `modality` narrows.
     `revision` is a tag on the Hub, by default the newest. `source` is your copy of a withheld source. With
-    `max_length`, only what cases up to that length need is fetched; a folder needs no fetching.
+    `max_length`, only what cases up to that length need is fetched; a folder needs no fetching. With
+    `max_load`, a recipe's ledgers are built only up to that load.
     """
     written = os.fspath(location)
     sources: Sources = {None: Path(source).expanduser()} if source else {}
@@ -268,9 +273,10 @@ def open(
             f"{location} is a folder, and opens as it is: give revision and source only with owner/name"
         )
     suite = suite.of_medium(modality)
+    limits = Selection(max_length=max_length, max_load=max_load)
     if suite.is_several:
-        return HaystackSuite(suite, max_length)
-    return _opened(suite, suite.members[0], Selection(max_length=max_length))
+        return HaystackSuite(suite, limits)
+    return _opened(suite, suite.members[0], limits)
 
 
 def _opened(suite: Suite, member: Member, selection: Selection) -> HaystackSet:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+_CHUNK_LINES = 2048
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -103,9 +105,13 @@ class PlacedLedger:
         return ledger_lines(self.sentence, self.names, self.payers, self.payees)
 
     @cached_property
-    def utf8(self) -> bytes:
-        """A statement to a line."""
-        return "\n".join(self.lines()).encode()
+    def text_chunks(self) -> list[bytes]:
+        """In UTF-8, a statement to a line."""
+        lines = self.lines()
+        blocks = (
+            "\n".join(lines[start : start + _CHUNK_LINES]) for start in range(0, len(lines), _CHUNK_LINES)
+        )
+        return [(f"\n{block}" if number else block).encode() for number, block in enumerate(blocks)]
 
 
 def ledger_lines(

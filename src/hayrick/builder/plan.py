@@ -48,7 +48,9 @@ class Planner:
         for writer in self._writers.values():
             writer.check_source(placer.source_length, placer.search)
 
-    def plan(self, placer: Placer, haystack_size: int, basis: Basis, keep: KeepLedger, workers: Workers) -> Plan:
+    def plan(
+        self, placer: Placer, haystack_size: int, basis: Basis, keep: KeepLedger, workers: Workers
+    ) -> Plan:
         """Each ledger goes to `keep` as soon as it is laid out, and the plan holds none in memory."""
         self.check_source(placer)
         cases, needles = [], {}
@@ -97,7 +99,9 @@ class Planner:
     def _start(self, cell: Cell, haystack_size: int) -> int:
         """Cases of one length and trial share it, so that a prefix cache can serve them."""
         rng = KeyedRng(str(self._recipe.seed))
-        return rng.below(haystack_size, "start", cell.length, cell.trial) if cell.trial and haystack_size else 0
+        return (
+            rng.below(haystack_size, "start", cell.length, cell.trial) if cell.trial and haystack_size else 0
+        )
 
     def _cases(
         self, cell: Cell, scene: Scene, layout: Layout, basis: Basis, context: Context | None

@@ -119,7 +119,9 @@ def parse_recipe(written: Mapping[str, Any], path: Path) -> Recipe:
 def _refuse_with_ledgers(table: Mapping[str, Any]) -> None:
     for key in ("source", "include"):
         if key in table:
-            raise HayrickError(f"a grid with 'loads' has no haystack, so the recipe takes no {key!r}: remove it")
+            raise HayrickError(
+                f"a grid with 'loads' has no haystack, so the recipe takes no {key!r}: remove it"
+            )
     if "withdrawn" in table:
         raise HayrickError("a capacity needs every case of a load, so none can be withdrawn: change the seed")
 
@@ -207,7 +209,9 @@ def _task_names(table: Mapping[str, Any]) -> list[str]:
 def _ledger_grid(table: Mapping[str, Any], task: Task, medium: Medium) -> Grid:
     for key in ("lengths", "tiers"):
         if key in table:
-            raise HayrickError(f"with 'loads', lengths are measured, so the grid takes no {key!r}: remove one")
+            raise HayrickError(
+                f"with 'loads', lengths are measured, so the grid takes no {key!r}: remove one"
+            )
     _refuse_misplaced(table, task, ["task", "max_load", *task.keys, *task.settings], medium)
     loads = _loads(table["loads"])
     read_max_load = integer_reader(range(loads[0], LOADS[-1] + 1))
@@ -234,7 +238,9 @@ def _loads(written: object) -> tuple[int, ...]:
         if load > LOADS[-1]:
             raise HayrickError(f"load {load:,} is past the limit of {LOADS[-1]:,} statements")
         if load not in LOADS:
-            raise HayrickError(f"'loads' double from {LOADS[0]}, as in [16, 32, 64], so {load:,} cannot be one")
+            raise HayrickError(
+                f"'loads' double from {LOADS[0]}, as in [16, 32, 64], so {load:,} cannot be one"
+            )
         if load != loads[-1] and 2 * load not in loads:
             raise HayrickError(f"'loads' must double with no gap: add {2 * load:,}")
     return tuple(loads)

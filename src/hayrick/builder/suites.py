@@ -9,7 +9,7 @@ from hayrick import bundled
 from hayrick.builder.recipe_file import load_recipe, parse_recipe
 from hayrick.errors import HayrickError, located, suggest
 from hayrick.media import MEDIA, medium_of
-from hayrick.recipe import Recipe, seed_from_name
+from hayrick.recipe import Recipe, parse_load, seed_from_name
 from hayrick.store.manifest import Manifest, parse_manifest
 
 
@@ -20,7 +20,7 @@ class Variant:
     seed: int | None = None
     tokenizer: str | None = None
     max_length: str | None = None
-    max_load: int | None = None
+    max_load: int | str | None = None
 
     def apply(self, recipe: Recipe) -> Recipe:
         # Other cases have other ids, so none of them is withdrawn.
@@ -33,9 +33,9 @@ class Variant:
         if self.max_length:
             with located(recipe.path):
                 recipe = _shortened(recipe, self.max_length)
-        if self.max_load and recipe.loads:
+        if self.max_load is not None and recipe.loads:
             with located(recipe.path):
-                recipe = _up_to_load(recipe, self.max_load)
+                recipe = _up_to_load(recipe, parse_load(self.max_load))
         return recipe
 
 
@@ -61,7 +61,9 @@ def _with_tokenizer(recipe: Recipe, tokenizer: str) -> Recipe:
 
 def _shortened(recipe: Recipe, written: str) -> Recipe:
     if recipe.loads:
-        raise HayrickError("a ledger's length is known only once it is built: give --max-load, not --max-length")
+        raise HayrickError(
+            "a ledger's length is known only once it is built: give --max-load, not --max-length"
+        )
     scale = MEDIA[recipe.modality].scale(recipe.options)
     longest = scale.parse(written)
     grids = [
@@ -107,7 +109,7 @@ def recipes_with_sources(
     recipes = [variant.apply(recipe) for recipe in find_recipes(names)]
     if variant.tokenizer and not any("tokenizer" in recipe.options for recipe in recipes):
         raise HayrickError("--tokenizer is for text, and no recipe here is text")
-    if variant.max_load and not any(recipe.loads for recipe in recipes):
+    if variant.max_load is not None and not any(recipe.loads for recipe in recipes):
         raise HayrickError("--max-load is for ledgers, and no recipe here has 'loads': give --max-length")
     sourced = [recipe for recipe in recipes if recipe.source]
     known = {name for recipe in sourced for name in (recipe.source, recipe.resolved()["source"])}

@@ -67,6 +67,7 @@ def make_parser() -> argparse.ArgumentParser:
     build.add_argument("--seed", type=_seed, metavar="S", help="draw a private twin with this seed")
     build.add_argument("--tokenizer", metavar="T", help="text: make the lengths exact under this tokenizer")
     build.add_argument("--max-length", metavar="N", help="build only the cases up to this length")
+    build.add_argument("--max-load", metavar="N", help="build only the ledgers of up to this many statements")
     build.add_argument("--dry-run", action="store_true", help="say what would be built, and stop")
 
     verify = command("verify", "check a set's checksums")
@@ -207,7 +208,9 @@ def selection(arguments: argparse.Namespace) -> "Selection":
     from hayrick.selection import Selection
 
     depths = [parse_depth(depth) for depth in arguments.depths]
-    return Selection(arguments.case, arguments.task, arguments.lengths, depths, arguments.max_length)
+    return Selection(
+        arguments.case, arguments.task, arguments.lengths, depths, arguments.max_length, arguments.max_load
+    )
 
 
 def generation(arguments: argparse.Namespace) -> "Generation":
@@ -280,6 +283,7 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--lengths", help="cases of these lengths, such as 8K,1M or 12min", **listed)
     group.add_argument("--depths", help="cases at these depths, in percent", **listed)
     group.add_argument("--max-length", metavar="N", help="cases up to this length")
+    group.add_argument("--max-load", metavar="N", help="ledgers of up to this many statements")
 
 
 def _path(written: str) -> Path:

@@ -47,6 +47,8 @@ def _report_command(arguments: Namespace) -> str:
     words = ["report", arguments.set, arguments.out]
     if arguments.max_length:
         words += ["--max-length", arguments.max_length]
+    if arguments.max_load:
+        words += ["--max-load", arguments.max_load]
     for name, path in arguments.source:
         words += ["--source", f"{name}={path}"]
     return command_line(*words, "--out", "report.html")

@@ -58,7 +58,7 @@ def build(arguments: Namespace) -> int:
     from hayrick.builder.suites import Variant
 
     sources = dict(arguments.source)
-    variant = Variant(arguments.seed, arguments.tokenizer, arguments.max_length)
+    variant = Variant(arguments.seed, arguments.tokenizer, arguments.max_length, arguments.max_load)
     if arguments.dry_run:
         from hayrick.builder.estimate import estimate_all
 
@@ -109,12 +109,11 @@ def _next_steps(finished: list[Built]) -> str:
         built for built in finished if built.manifest["recipe"]["grid"][0]["task"] in ("scene", "needle")
     ]
     example = (asking or finished)[0]
-    shortest = describe.lengths(example.manifest)[0]
+    loads = describe.loads(example.manifest)
+    limit = ("--max-load", loads[0]) if loads else ("--max-length", describe.lengths(example.manifest)[0])
     steps = [
         command_line("info", example.folder),
-        command_line(
-            "export", example.folder, "--format", "files", "--max-length", shortest, "--out", "cases"
-        ),
+        command_line("export", example.folder, "--format", "files", *limit, "--out", "cases"),
         command_line("score", example.folder, "predictions.jsonl"),
     ]
     return "\n  ".join(["\nTry next:", *steps])
@@ -148,7 +147,8 @@ def info(arguments: Namespace) -> int:
 
 
 def _info_text(facts: describe.SetInfo, has_tokenizer: bool) -> str:
-    if medium_of(facts.manifest).token_rates(facts.manifest["recipe"]) or has_tokenizer or facts.window:
+    has_estimates = medium_of(facts.manifest).token_rates(facts.manifest["recipe"])
+    if has_estimates or describe.loads(facts.manifest) or has_tokenizer or facts.window:
         return f"{_description(facts)}\n\n{_token_table(facts)}"
     return _description(facts)
 
@@ -158,7 +158,7 @@ def _description(facts: describe.SetInfo) -> str:
     rows = [
         ("digest", manifest["digest"]),
         ("source", f"{manifest['source']['name']}: {describe.terms(manifest)}"),
-        ("repeats", describe.repetition(manifest)),
+        ("length" if describe.loads(manifest) else "repeats", describe.repetition(manifest)),
         *([("tokenizer", describe.tokenizer(manifest["tokenizer"]))] if manifest["tokenizer"] else []),
         *medium_of(manifest).facts(manifest),
         *(("grid", line) for line in describe.grid_lines(manifest)),
@@ -180,11 +180,13 @@ def _token_table(facts: describe.SetInfo) -> str:
     title = medium.token_counts_title
     if facts.window:
         title += f", against a window of {facts.window:,} (leave room for the chat template and the reply)"
+    heading, labels = medium.length_heading, list(map(scale.label, facts.lengths))
+    if loads := describe.loads(facts.manifest):
+        title, heading, labels = title.replace("each length", "each load"), "load", [f"{n:,}" for n in loads]
     rows = [
-        [scale.label(length), *(cell(counts[row]) for counts in facts.tokens.values())]
-        for row, length in enumerate(facts.lengths)
+        [label, *(cell(counts[row]) for counts in facts.tokens.values())] for row, label in enumerate(labels)
     ]
-    return f"{title}:\n{table([[medium.length_heading, *facts.tokens], *rows])}"
+    return f"{title}:\n{table([[heading, *facts.tokens], *rows])}"
 
 
 def show(arguments: Namespace) -> None:

@@ -36,10 +36,12 @@ def _jsonl_chunks(renderer: Renderer, cases: Iterable[CaseRecord]) -> Iterator[b
 def _export_csv(job: ExportJob) -> Exported:
     sheet = io.StringIO()
     writer = csv.writer(sheet)
-    writer.writerow(["id", "length", "depth", "question", "output", "status"])
+    writer.writerow(
+        ["id", "length", "load" if job.cases[0].ledger else "depth", "question", "output", "status"]
+    )
     for case in job.cases:
         depth = "" if case.depth is None else f"{case.depth:g}"
-        writer.writerow([case.id, case.length, depth, _as_text(case.question), "", ""])
+        writer.writerow([case.id, case.length, case.load or depth, _as_text(case.question), "", ""])
     text = sheet.getvalue()
     data = text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel needs the mark to read UTF-8
     return job.write_stream([data], len(data))

@@ -43,18 +43,19 @@ def choose(
     lengths: Several = None,
     depths: Several = None,
     max_length: int | str | None = None,
+    max_load: int | str | None = None,
 ) -> Chosen:
     """Open the set and select from it. NLL cases are left out, as they ask for no reply."""
     try:
         percentages = [float(depth) for depth in _listed(depths)]
     except ValueError:
         raise HayrickError(f"depths are numbers from 0 to 100, such as 0,50,100, not {depths!r}") from None
-    haystack = hayrick.open(set, revision=revision, source=source, max_length=max_length)
+    haystack = hayrick.open(set, revision=revision, source=source, max_length=max_length, max_load=max_load)
     if isinstance(haystack, hayrick.HaystackSuite):
         raise HayrickError(
             f"{set} is a suite, and a harness takes one set: download it, or name one of its sets"
         )
-    selection = Selection(_listed(ids), task, _listed(lengths), percentages, max_length)
+    selection = Selection(_listed(ids), task, _listed(lengths), percentages, max_length, max_load)
     manifest = read_manifest(haystack.path)
     require_extras(*medium_of(manifest).extras)
     lines = selection.apply(read_answers(haystack.path, manifest), manifest)

@@ -35,9 +35,12 @@ def haystack(
     lengths: Several = None,
     depths: Several = None,
     max_length: int | str | None = None,
+    max_load: int | str | None = None,
 ) -> Task:
     """Run a Hayrick set: a folder, or OWNER/NAME on the Hub."""
-    chosen = choose(str(set), revision and str(revision), source, ids, task, lengths, depths, max_length)
+    chosen = choose(
+        str(set), revision and str(revision), source, ids, task, lengths, depths, max_length, max_load
+    )
     # The input is a stand-in until `render` replaces it, so the dataset holds no haystack.
     samples = [
         Sample(input=f"Case {case_id}", target=case["answers"], id=case_id, metadata={"case": case})

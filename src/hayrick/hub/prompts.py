@@ -66,7 +66,9 @@ def _context_shards(lines: Iterable[AnswerLine]) -> dict[str, str]:
         tokens = 0
         for _, group in groupby(of_stem, key=lambda line: line["context"]):
             of_context = list(group)
-            shard_of |= {line["id"]: f"{stem}part-{tokens // _SHARD_TOKENS:05}.parquet" for line in of_context}
+            shard_of |= {
+                line["id"]: f"{stem}part-{tokens // _SHARD_TOKENS:05}.parquet" for line in of_context
+            }
             tokens += of_context[0]["length"]
     return shard_of
 

@@ -53,14 +53,16 @@ def ledger_writer(path: Path) -> Iterator[KeepLedger]:
 def read_ledger(path: Path, group: int, ledger_id: str) -> PlacedLedger:
     with pq.ParquetFile(path) as file:
         row = file.read_row_group(group, use_threads=False)
-    numbers = [np.from_dlpack(row[name][0].values) for name in _NUMBERS]
+    numbers = [np.from_dlpack(row[name][0].values).astype(np.int64) for name in _NUMBERS]
     ledger = PlacedLedger(row["sentence"][0].as_py(), row["names"][0].values.to_pylist(), *numbers)
     is_whole = {len(column) for column in numbers} == {len(ledger)} and all(
         len(places) and places.min() >= 0 and places.max() < len(ledger.names)
         for places in (ledger.payers, ledger.payees)
     )
     if not is_whole or _id_of(ledger) != ledger_id:
-        raise HayrickError(f"{path} does not hold the ledger that a context names: build or download it again")
+        raise HayrickError(
+            f"{path} does not hold the ledger that a context names: build or download it again"
+        )
     return ledger
 
 

@@ -8,7 +8,16 @@ from operator import attrgetter
 from typing import Any
 
 from hayrick._util.hashing import hash_data
-from hayrick.case import CaseRecord, Context, InScene, Needle, Piece, PlacedLedger, PlacedStatement, StoredLedger
+from hayrick.case import (
+    CaseRecord,
+    Context,
+    InScene,
+    Needle,
+    Piece,
+    PlacedLedger,
+    PlacedStatement,
+    StoredLedger,
+)
 from hayrick.errors import HayrickError
 
 # Every released id and digest is a hash of exactly these fields. A field added to a record must not join them.
@@ -57,7 +66,9 @@ def context_row(context: Context) -> dict[str, Any]:
     return row | {"statements": [statement._asdict() for statement in context.statements]}
 
 
-def read_context(row: dict[str, Any], basis_of: BasisOf, read_ledger: Callable[[str], PlacedLedger]) -> Context:
+def read_context(
+    row: dict[str, Any], basis_of: BasisOf, read_ledger: Callable[[str], PlacedLedger]
+) -> Context:
     pieces = tuple(Piece(**piece) for piece in row["pieces"])
     if "ledger" in row:
         ledger = StoredLedger(row["ledger"], row["load"], partial(read_ledger, row["ledger"]))

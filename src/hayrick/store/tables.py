@@ -52,7 +52,9 @@ CONTEXTS = pa.schema(
     | {"pieces": pa.list_(_PIECE_FIELDS), "statements": pa.list_(_STATEMENT_FIELDS)}
 )
 LOAD = pa.field("load", _INTEGER)
-LEDGER_CONTEXTS = pa.schema([*(field for field in CONTEXTS if field.name != "statements"), LOAD, ("ledger", _TEXT)])
+LEDGER_CONTEXTS = pa.schema(
+    [*(field for field in CONTEXTS if field.name != "statements"), LOAD, ("ledger", _TEXT)]
+)
 NEEDLES = pa.schema({"id": _TEXT, "text": _TEXT, "data": pa.binary()})
 HAYSTACK = pa.schema({"start": _INTEGER, "size": _INTEGER, "data": pa.binary()})
 

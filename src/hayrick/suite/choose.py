@@ -34,7 +34,7 @@ class Chosen:
 
     def needed(self, *, render: bool) -> Selection | None:
         """What must be built or fetched. Scoring needs no haystack, unless building it is the only way."""
-        is_limited = bool(self.selection.max_length or self.selection.lengths)
+        is_limited = bool(self.selection.max_length or self.selection.lengths or self.selection.max_load)
         return self.selection if render or (is_limited and self.member.is_built_in_parts) else None
 
     def failure(self, error: HayrickError) -> Failure:
@@ -81,7 +81,9 @@ def _narrowed(member: Member, selection: Selection) -> Selection:
     )
     if selection.depths and not own.depths:
         raise HayrickError("it has none of those depths")
-    if (selection.lengths and not own.lengths) or not member.chosen_lengths(own):
+    if selection.max_load is not None:
+        selection.highest_load(member.loads)
+    if (selection.lengths and not own.lengths) or not (member.chosen_lengths(own) or member.loads):
         raise HayrickError("it has no case of such a length")
     return own
 

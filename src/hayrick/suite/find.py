@@ -129,6 +129,9 @@ def _local_suite(members: list[Member], folder: Path) -> Suite:
 def _in_order(members: list[Member]) -> list[Member]:
     """By medium as registered, and then the shortest first, so that the cheapest results come first."""
     media = {name: rank for rank, name in enumerate(MEDIA)}
-    return sorted(
-        members, key=lambda each: (media.get(each.modality, len(media)), each.lengths[-1], each.lengths[0])
-    )
+
+    def order(member: Member) -> tuple[int, bool, int, int]:
+        sizes = member.loads or member.lengths
+        return media.get(member.modality, len(media)), bool(member.loads), sizes[-1], sizes[0]
+
+    return sorted(members, key=order)

@@ -12,6 +12,7 @@ from hayrick._util.workers import Workers
 from hayrick.errors import located
 from hayrick.media import MEDIA, extras_to_build
 from hayrick.media.lengths import Scale
+from hayrick.recipe import loads_of
 from hayrick.selection import Selection
 from hayrick.store.manifest import read_manifest
 
@@ -35,7 +36,7 @@ class Member(ABC):
         usual = f"{self.name}-{recipe['version']}{variant}"
         # A folder may be named anything. One that adds to the usual name tells apart copies that no manifest does.
         self.full_stem = re.sub(r"[^\w.-]|^\.", "-", folder_name if folder_name.startswith(usual) else usual)
-        self.file_stem = re.sub(r"-max-\d[\w.]*$", "", self.full_stem)
+        self.file_stem = re.sub(r"-max-(load-)?\d[\w.]*$", "", self.full_stem)
         """Of its predictions. A shorter build has the full set's ids, so it shares that set's file."""
 
     @property
@@ -44,7 +45,12 @@ class Member(ABC):
 
     @property
     def lengths(self) -> list[int]:
-        return sorted({length for grid in self.recipe["grid"] for length in grid["lengths"]})
+        """Empty for ledgers, which have `loads`."""
+        return sorted({length for grid in self.recipe["grid"] for length in grid.get("lengths", ())})
+
+    @property
+    def loads(self) -> list[int]:
+        return loads_of(self.recipe)
 
     @property
     def asks_questions(self) -> bool:
@@ -53,7 +59,7 @@ class Member(ABC):
     def chosen_lengths(self, selection: Selection) -> list[int]:
         named = {self.scale.parse(length) for length in selection.lengths}
         named = named or {length for length in self.lengths if selection.may_name_length(length)}
-        longest = self.scale.parse(selection.max_length) if selection.max_length else self.lengths[-1]
+        longest = self.scale.parse(selection.max_length) if selection.max_length else self.scale.limit
         return [length for length in self.lengths if length in named and length <= longest]
 
     def bytes_to_fetch(self, selection: Selection | None) -> int | None:
@@ -97,7 +103,7 @@ class RecipeMember(Member):
         self._recipe, self._supplied = recipe, supplied
         with located(recipe.path):
             pin = named_pin(recipe)
-        self.is_built_in_parts = bool(pin and pin.dataset)
+        self.is_built_in_parts = bool((pin and pin.dataset) or self.loads)
 
     def bytes_to_fetch(self, selection: Selection | None) -> int | None:
         from hayrick.builder.estimate import estimate
@@ -107,7 +113,8 @@ class RecipeMember(Member):
         return estimate(self._needed(selection), self._supplied).download_bytes
 
     def needs_large_download(self, selection: Selection | None) -> bool:
-        return self.is_built_in_parts and not self._supplied and not self._built_before(selection)
+        is_large = self.is_built_in_parts and not self.loads
+        return is_large and not self._supplied and not self._built_before(selection)
 
     def extras_to_obtain(self, selection: Selection | None) -> Sequence[str]:
         return () if self._built_before(selection) else extras_to_build(self._recipe, self._supplied)
@@ -121,6 +128,8 @@ class RecipeMember(Member):
         )
 
     def _needed(self, selection: Selection | None) -> Recipe:
+        if selection and self.loads:
+            return self._up_to_load(selection.highest_load(self.loads))
         chosen = self.chosen_lengths(selection) if selection else []
         return self._up_to(chosen[-1]) if chosen and self.is_built_in_parts else self._recipe
 
@@ -133,12 +142,23 @@ class RecipeMember(Member):
             else Variant(max_length=str(length)).apply(self._recipe)
         )
 
+    def _up_to_load(self, load: int) -> Recipe:
+        from hayrick.builder.suites import Variant
+
+        return self._recipe if load == self.loads[-1] else Variant(max_load=load).apply(self._recipe)
+
     def _built_before(self, selection: Selection | None) -> Path | None:
         """The longest build that will do, since predictions may hold any of its ids."""
         from hayrick.builder.build import cached_build
 
         if not self.is_built_in_parts or self._supplied:
             return None
+        if self.loads:
+            if not self.recipe.get("tokenizer_sha256"):  # only a build can tell whether it has changed
+                return None
+            least = self._needed(selection).loads[-1]
+            builds = (cached_build(self._up_to_load(load)) for load in reversed(self.loads) if load >= least)
+            return next(filter(None, builds), None)
         least = self._needed(selection).longest if selection else 0
         builds = (cached_build(self._up_to(length)) for length in reversed(self.lengths) if length >= least)
         return next(filter(None, builds), None)

@@ -89,7 +89,8 @@ class TextChecker:
     def _check_ledger(self, stored: StoredLedger, context: Context, ids: NDArray[np.int64]) -> None:
         ledger = stored.read()
         expect("the load", len(ledger), stored.load)
-        expect("the ledger's size", len(ledger.utf8), sum(piece.size or 0 for piece in context.pieces))
+        recorded = sum(piece.size or 0 for piece in context.pieces)
+        expect("the ledger's size", sum(map(len, ledger.text_chunks)), recorded)
         for statement in ledger:
             _check_position(self._tokenizer, ids, statement)
 

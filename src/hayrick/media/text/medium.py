@@ -63,7 +63,8 @@ def prompt(case):
     ledger = ledgers[rows[context["ledger"]]]
     names, pairs = ledger["names"], zip(ledger["payers"], ledger["payees"])
     lines = [ledger["sentence"].format(key=names[payer], value=names[payee]) for payer, payee in pairs]
-    return "".join("\\n".join(lines) if p["kind"] == "ledger" else p["text"] for p in context["pieces"] + case["pieces"])
+    pieces = context["pieces"] + case["pieces"]
+    return "".join("\\n".join(lines) if p["kind"] == "ledger" else p["text"] for p in pieces)
 ```
 """
 

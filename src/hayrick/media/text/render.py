@@ -19,7 +19,7 @@ def prompt_chunks(haystack: Haystack, case: CaseRecord) -> Iterator[bytes]:
             for row, low, high in slices(haystack, *piece.span):
                 yield row.data[low:high]
         elif piece.kind == "ledger" and case.ledger:
-            yield case.ledger.read().utf8
+            yield from case.ledger.read().text_chunks
         else:
             yield (piece.text or "").encode()
 
