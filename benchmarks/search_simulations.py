@@ -62,7 +62,7 @@ def searches(cases: list[Verdict], model: Model, runs: int, skip: int = 0) -> It
         while ids := search.next_round(asked):
             asked |= {case_id: replies[case_id] for case_id in ids}
         unasked = {case["length"]: case for case in run if case["id"] not in asked}
-        missing = [{"length": length, "chance": case["chance"]} for length, case in unasked.items()]
+        missing = [{key: case[key] for key in ("task", "length", "chance")} for case in unasked.values()]
         found = effective_length([*asked.values(), *missing], base_length=base)
         whole = effective_length(run, base_length=base)["length"] or 0
         sent, read = tokens(asked)
