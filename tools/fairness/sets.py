@@ -27,11 +27,11 @@ def bundled_recipe(name: str) -> dict[str, Any]:
     return tomllib.loads((BUILDERS / f"{name}.toml").read_text(encoding="utf-8"))
 
 
-def build_variant(recipe: str, work: Path, source: Path | None, **changes: Any) -> HaystackSet:
+def build_variant(recipe: str, work: Path, supplied: Path | None, **changes: Any) -> HaystackSet:
     """A bundled recipe with other values for some keys. A key that is given None is left out."""
     table = {key: value for key, value in (bundled_recipe(recipe) | changes).items() if value is not None}
     work.mkdir(parents=True, exist_ok=True)
-    return hayrick.open(build(parse_recipe(table, BUILDERS / f"{recipe}.toml"), work, source).folder)
+    return hayrick.open(build(parse_recipe(table, BUILDERS / f"{recipe}.toml"), work, supplied).folder)
 
 
 def scene_variant(
