@@ -1,6 +1,7 @@
 """What the best guess that we know earns on each task. docs/capacity-fairness.md has the measurements."""
 
 import math
+from statistics import fmean
 
 from hayrick.tasks.ledger_payments import Shape
 
@@ -13,19 +14,20 @@ def find(shape: Shape) -> float:
 
 def rank(shape: Shape) -> float:
     """Take the payer's statement that lies nearest to the depth where that rank is expected."""
-    return math.fsum(2.5 / (total + 1) for total in shape.totals) / len(shape.totals)
+    return fmean(2.7 / total for total in shape.totals)
 
 
 def total(shape: Shape) -> float:
-    """Count in a sample, and scale up."""
-    return math.fsum(0.45 / math.sqrt(total) for total in shape.totals) / len(shape.totals)
+    """Count in half of the ledger, and give the likeliest total. Knowing their range helps where it is narrow."""
+    totals = shape.totals if shape.heavy_names > 1 else range(1, shape.totals.stop)
+    return fmean(0.4 / math.sqrt(total) for total in totals) + 1 / len(totals)
 
 
 def mutual(shape: Shape) -> float:
     """Give the heaviest name and one of its partners."""
-    return 3 / shape.load
+    return 4 / shape.load
 
 
 def balance(shape: Shape) -> float:
     """Give a light name that is paid more than once."""
-    return 4 / shape.load
+    return 7 / shape.load

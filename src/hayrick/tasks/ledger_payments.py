@@ -14,9 +14,6 @@ from hayrick.tasks.ledger_draws import Draws, Flags, Integers
 from hayrick.tasks.ledger_names import draw_spellings, words_per_name
 
 FEWEST_HEAVY_PAYMENTS = 4
-MOST_LIGHT_PAYMENTS = 3
-FEWEST_SINGLE_PAYERS = 3
-"""Names that pay once, which `find` asks about."""
 STRETCHES = 6
 """A heavy name pays at a rate of its own in each of this many stretches of the ledger."""
 TRIES = 20
@@ -62,9 +59,10 @@ def draw_payments(draws: Draws, shape: Shape) -> Payments:
 def in_rarer_half(spellings: Integers, payers: Integers, payees: Integers) -> Flags:
     """For each statement, whether a filter that keeps the half with the rarest words would keep it."""
     mentions = np.bincount(np.concatenate([spellings[payers], spellings[payees]]).ravel())
-    commonness = mentions[spellings].sum(axis=1)
-    scores: Integers = commonness[payers] + commonness[payees]
-    return scores < int(np.sort(scores)[len(scores) // 2])
+    commonness = mentions[spellings].prod(axis=1).astype(np.float64)
+    is_rare = np.zeros(len(payers), dtype=bool)
+    is_rare[np.argsort(commonness[payers] * commonness[payees], kind="stable")[: len(payers) // 2]] = True
+    return is_rare
 
 
 def _attempt(draws: Draws, shape: Shape, totals: Integers) -> Payments | None:
@@ -75,25 +73,31 @@ def _attempt(draws: Draws, shape: Shape, totals: Integers) -> Payments | None:
     creditor, debtor = draws.shuffled(repeaters, "off by one")[:2]
     paying[creditor] -= 1
     paid[debtor] -= 1
-    if np.count_nonzero(paying == 1) < FEWEST_SINGLE_PAYERS:
-        return None
     if (matched := _match(draws, paying, paid, shape.heavy_names)) is None:
         return None
     payers, payees = matched
     most_names = shape.heavy_names + (shape.load + 1 - shape.heavy_names * shape.totals.start) // 2
     spellings = draw_spellings(draws, len(paying), words_per_name(most_names))
-    if (mutual := _make_mutual(draws, payers, payees, in_rarer_half(spellings, payers, payees))) is None:
+    is_rare = in_rarer_half(spellings, payers, payees)
+    if (mutual := _make_mutual(draws, payers, payees, is_rare)) is None:
         return None
+    if is_rare[(payers == creditor) | (payees == creditor)].all():
+        return None  # a filter for rare words would keep all that `balance` depends on
+    if np.count_nonzero((paying[payers] == 1) & (payees >= shape.heavy_names)) < max(2, shape.heavy_names):
+        return None  # `find` would have to ask about payments to heavy names, which are easy to guess
     order = _order(draws, payers, shape.heavy_names)
     return Payments(shape, spellings, payers[order], payees[order], mutual, int(creditor))
 
 
 def _light_totals(draws: Draws, load: int, heavy_totals: Integers) -> Integers:
-    """Two on average, unless a heavy name needs more partners than that would give."""
+    """One to three, and two on average, unless a heavy name needs more partners than that would give."""
     payments = load + 1 - int(heavy_totals.sum())
     names = max(payments // 2, 2 * int(heavy_totals.max()))
-    further = draws.permutation((MOST_LIGHT_PAYMENTS - 1) * names, "light totals")[: payments - names]
-    return 1 + np.bincount(further % names, minlength=names)
+    further = payments - names
+    # In a fixed mix, the two that are off by one would have a fixed place among the names by frequency.
+    thrice = further // 8 + draws.below(further // 4 + 1, "light totals")
+    twice = further - 2 * thrice
+    return np.repeat([1, 2, 3], [names - twice - thrice, twice, thrice])
 
 
 def _match(
@@ -139,7 +143,7 @@ def _make_mutual(draws: Draws, payers: Integers, payees: Integers, is_rare: Flag
     """Has one payee pay its payer back, by a swap within `payees` that keeps every count."""
     # A random half of a ledger holds both statements one time in four. The rarer half must do no better.
     options = np.flatnonzero(is_rare == (draws.below(5, "rare mutual") == 0))
-    for number in range(min(TRIES, len(options))):
+    for number in range(TRIES):
         chosen = draws.choice(options, "mutual", number)
         first, second = int(payers[chosen]), int(payees[chosen])
         back = draws.choice(np.flatnonzero(payers == second), "back", number)

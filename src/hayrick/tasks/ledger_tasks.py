@@ -66,8 +66,10 @@ def _find_subjects(payments: Payments, draws: Draws) -> Iterator[Subject]:
     is_rare = in_rarer_half(payments.spellings, payers, payees)
     for number in range(int(is_open.sum())):
         lot = draws.below(load, "kind", number)
-        kind = to_heavy if lot < to_heavy.sum() else ~to_heavy & (is_rare == (lot >= load // 2))
-        options = is_open & kind if (is_open & kind).any() else is_open
+        options = is_open
+        for wish in (to_heavy == (lot < to_heavy.sum()), is_rare == (lot >= load // 2)):
+            if (options & wish).any():
+                options = options & wish
         place = draws.choice(np.flatnonzero(options), "statement", number)
         is_open[place] = False
         yield Subject(np.array([place]), [payees[place]], payers[place])
