@@ -2,6 +2,7 @@
 
     python tools/check_fairness.py tasks [--medium audio] [--source audio=PATH] [--work DIR] [--no-model]
     python tools/check_fairness.py tasks --core-only [--seed N] [--work DIR]
+    python tools/check_fairness.py capacity [--seed N] [--work DIR]
     python tools/check_fairness.py media [SET --predictions FILE] [--shortcuts SPEECH] [--work DIR]
 
 Without --core-only, video needs tesseract, and audio and the real model need torch and transformers.
@@ -13,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from fairness import core, core_media, paper
+from fairness import capacity, core, core_media, paper
 
 import hayrick
 
@@ -23,13 +24,19 @@ def check_tasks(options: argparse.Namespace, work: Path) -> list[str]:
         raise hayrick.HayrickError(
             "--medium and --source are for the starter's tasks, which --core-only leaves out"
         )
-    seed = secrets.randbelow(10**12) if options.seed is None else options.seed
+    seed = seed_of(options)
     media, misses = options.medium or list(paper.RECIPES), []
     if "text" in media:
         misses += core.check(work, seed)
+    if "text" in media and not options.core_only:
+        misses += capacity.check(work, seed)
     if not options.core_only:
         misses += paper.check(media, dict(options.source or []), work, not options.no_model)
     return misses
+
+
+def check_capacity(options: argparse.Namespace, work: Path) -> list[str]:
+    return capacity.check(work, seed_of(options))
 
 
 def check_media(options: argparse.Namespace, work: Path) -> list[str]:
@@ -46,6 +53,10 @@ def check_media(options: argparse.Namespace, work: Path) -> list[str]:
     return misses
 
 
+def seed_of(options: argparse.Namespace) -> int:
+    return secrets.randbelow(10**12) if options.seed is None else int(options.seed)
+
+
 def source_of(text: str) -> tuple[str, Path]:
     medium, _, path = text.partition("=")
     if medium not in paper.RECIPES or not path:
@@ -58,7 +69,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, dest="command")
 
     tasks = commands.add_parser(
-        "tasks", help="try solvers and shortcuts on core's text and the starter's tasks"
+        "tasks", help="try solvers and shortcuts on core's text, ledgers and the starter's tasks"
     )
     tasks.set_defaults(check=check_tasks)
     tasks.add_argument("--medium", action="append", choices=list(paper.RECIPES), help="default: all three")
@@ -67,7 +78,12 @@ def make_parser() -> argparse.ArgumentParser:
     )
     tasks.add_argument("--no-model", action="store_true", help="leave out the real model")
     tasks.add_argument("--core-only", action="store_true", help="measure only core-text and core-hard")
-    tasks.add_argument("--seed", type=int, metavar="N", help="of the core's scenes; default: a fresh one")
+
+    ledgers = commands.add_parser("capacity", help="try only the solver and the shortcuts for ledgers")
+    ledgers.set_defaults(check=check_capacity)
+
+    for command in (tasks, ledgers):
+        command.add_argument("--seed", type=int, metavar="N", help="of the scenes; default: a fresh one")
 
     media = commands.add_parser("media", help="read or hear a set of scenes, and try the medium's shortcuts")
     media.set_defaults(check=check_media)
@@ -83,7 +99,7 @@ def make_parser() -> argparse.ArgumentParser:
         help="for the shortcuts, of each of two seeds; 0 leaves out video's",
     )
 
-    for command in (tasks, media):
+    for command in (tasks, ledgers, media):
         command.add_argument(
             "--work", type=Path, metavar="DIR", help="keep sets and readings here, to use again"
         )

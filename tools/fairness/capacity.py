@@ -4,14 +4,18 @@ import math
 import random
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from fairness.capacity_shortcuts import Reading, after_retrieval, shortcuts
+from fairness.capacity_shortcuts import STATEMENT, Reading, after_retrieval, shortcuts
 from fairness.measuring import MARGIN, Choices, Trials, over_chance, percent, table
+from fairness.sets import build_variant, bundled_recipe, reply_with, strict_scores
 from hayrick.tasks import ledger
 
+RECIPE = "capacity/text"
+SOLVED_SCENES = 2
 SCENES_PER_SEED = {16: 500, 32: 500, 64: 500, 128: 500, 256: 500, 1024: 250, 4096: 60, 16384: 15}
 """By load."""
 WHOLE_LEDGER_TASKS = ("mutual", "balance")
@@ -44,16 +48,38 @@ class Measured(NamedTuple):
 ByLoad = dict[int, dict[str, Figures]]
 
 
-def check(seed: int, scenes_per_seed: Mapping[int, int] = SCENES_PER_SEED) -> list[str]:
-    """Prints the table, and gives the targets that were missed."""
+def check(work: Path, seed: int) -> list[str]:
+    """Prints the tables, and gives the targets that were missed."""
     print(f"The ledgers' seed is {seed}. Repeat it with --seed {seed}.", end="\n\n", flush=True)
-    by_load, found = {}, []
-    for load, scenes in scenes_per_seed.items():
+    (grid,) = bundled_recipe(RECIPE)["grid"]
+    solved = solver_scores(work, seed, grid["loads"])
+    print(
+        table(["task", "solver on whole prompts"], [[f"`{task}`", percent(solved[task])] for task in solved])
+    )
+    found = [
+        f"{task}: the solver scores {solved.get(task, 0):.2%} on whole prompts, under 100%"
+        for task in ledger.LEDGER_TASKS
+        if solved.get(task, 0) < 1
+    ]
+    by_load = {}
+    for load, scenes in SCENES_PER_SEED.items():
         print(f"Measuring ledgers of {load:,} statements...", file=sys.stderr)
         by_load[load] = figures(seed, load, scenes)
         found += misses(load, by_load[load])
-    print(summary(by_load), end="\n\n")
+    print(f"\n{summary(by_load)}\n")
     return found
+
+
+def solver_scores(work: Path, seed: int, loads: Sequence[int]) -> dict[str, float]:
+    """By task, from a built set's prompts alone, as its own score.py marks them."""
+    (grid,) = bundled_recipe(RECIPE)["grid"]
+    grid |= {"loads": list(loads), "scenes": SOLVED_SCENES}
+    built = build_variant(RECIPE, work, None, name=f"capacity-{seed}", seed=seed, grid=[grid])
+    replies = {}
+    for case in built.cases():
+        context, _, question = case.prompt().rpartition("Question: ")
+        replies[case.id] = reply_with(ledger.solve(STATEMENT.findall(context), question))
+    return strict_scores(built, replies)
 
 
 def figures(seed: int, load: int, scenes: int) -> dict[str, Figures]:

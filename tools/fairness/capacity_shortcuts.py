@@ -101,7 +101,9 @@ def shortcuts(task: str, reading: Reading, question: str) -> dict[str, Choices]:
     if task == "total":
         return _totals_from_samples(reading, payer)
     if task == "rank":
-        return reading.name_guesses | _payees_from_depths(reading, payer, int(re.findall(r"\d+", question)[0]))
+        return reading.name_guesses | _payees_from_depths(
+            reading, payer, int(re.findall(r"\d+", question)[0])
+        )
     alike = _one_of_each(reading.names, lambda name: _shared_words(name, payer), range(3))
     return reading.name_guesses | {"spelling: shared words": Choices(alike)}
 

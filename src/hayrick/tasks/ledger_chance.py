@@ -1,4 +1,7 @@
-"""What the best guess that we know earns on each task. docs/capacity-fairness.md has the measurements."""
+"""What the best guess that we know earns on each task.
+
+The constants are fitted to the measurements in docs/capacity-fairness.md.
+"""
 
 import math
 from statistics import fmean
@@ -8,8 +11,8 @@ from hayrick.tasks.ledger_payments import Shape
 
 def find(shape: Shape) -> float:
     """Give the name that is paid most often."""
-    largest = shape.totals.start + (len(shape.totals) - 1) * shape.heavy_names / (shape.heavy_names + 1)
-    return largest / shape.load
+    largest = shape.totals.start + len(shape.totals) * shape.heavy_names / (shape.heavy_names + 1)
+    return min(largest, shape.totals[-1]) / shape.load
 
 
 def rank(shape: Shape) -> float:
@@ -25,9 +28,9 @@ def total(shape: Shape) -> float:
 
 def mutual(shape: Shape) -> float:
     """Give the heaviest name and one of its partners."""
-    return 4 / shape.load
+    return 4 / (shape.load - 3)
 
 
 def balance(shape: Shape) -> float:
     """Give a light name that is paid more than once."""
-    return 7 / shape.load
+    return 8 / shape.load

@@ -14,6 +14,8 @@ from hayrick.tasks.ledger_draws import Draws, Flags, Integers
 from hayrick.tasks.ledger_names import draw_spellings, words_per_name
 
 FEWEST_HEAVY_PAYMENTS = 4
+FEWEST_FURTHER_PAYMENTS = 5
+"""By light names, beyond one each. Without them, the creditor would be the only one that is paid twice."""
 STRETCHES = 6
 """A heavy name pays at a rate of its own in each of this many stretches of the ledger."""
 TRIES = 20
@@ -51,8 +53,12 @@ class Payments:
 
 
 def draw_payments(draws: Draws, shape: Shape) -> Payments:
-    totals = shape.totals.start + draws.integers(shape.heavy_names, len(shape.totals), "totals")
-    attempts = (_attempt(draws.within("attempt", number), shape, totals) for number in count())
+    """Totals are kept for several attempts, so that those which are hard to fit stay nearly as likely."""
+
+    def totals(round_: int) -> Integers:
+        return shape.totals.start + draws.integers(shape.heavy_names, len(shape.totals), "totals", round_)
+
+    attempts = (_attempt(draws.within("attempt", each), shape, totals(each // TRIES)) for each in count())
     return next(filter(None, attempts))
 
 
@@ -92,7 +98,7 @@ def _attempt(draws: Draws, shape: Shape, totals: Integers) -> Payments | None:
 def _light_totals(draws: Draws, load: int, heavy_totals: Integers) -> Integers:
     """One to three, and two on average, unless a heavy name needs more partners than that would give."""
     payments = load + 1 - int(heavy_totals.sum())
-    names = max(payments // 2, 2 * int(heavy_totals.max()))
+    names = max(payments // 2, min(2 * int(heavy_totals.max()) + 2, payments - FEWEST_FURTHER_PAYMENTS))
     further = payments - names
     # In a fixed mix, the two that are off by one would have a fixed place among the names by frequency.
     thrice = further // 8 + draws.below(further // 4 + 1, "light totals")
