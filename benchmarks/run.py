@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cache_rows
+import capacity_rows
 import core_rows
 import media_rows
 import report_rows
@@ -22,6 +23,8 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     for row in (
         core_rows.core,
         core_rows.statement,
+        capacity_rows.capacity,
+        capacity_rows.million,
         cache_rows.cache,
         report_rows.report,
         text_rows.prompts,

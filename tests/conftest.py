@@ -4,7 +4,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from helpers import GPT2, SHARED, build, make_film, make_speech, prose, write_recipe, write_scene_recipe
+from helpers import (
+    GPT2,
+    SHARED,
+    build,
+    make_film,
+    make_speech,
+    prose,
+    write_ledger_recipe,
+    write_recipe,
+    write_scene_recipe,
+)
 from hypothesis import HealthCheck, settings
 from loopback_hub import WRITE_TOKEN, Hub
 
@@ -92,6 +102,12 @@ def scenes(tmp_path_factory, _own_cache):
     folder = tmp_path_factory.mktemp("scenes")
     (folder / "book.txt").write_text(prose(600))
     return build(write_scene_recipe(folder, "book.txt", ["2K", "4K"], license="cc0-1.0")).path
+
+
+@pytest.fixture(scope="session")
+def ledgers(tmp_path_factory, _own_cache):
+    """The folder of a text set of 6 ledgers, at loads 16 to 64, and 48 cases."""
+    return build(write_ledger_recipe(tmp_path_factory.mktemp("ledgers"), [16, 32, 64])).path
 
 
 @pytest.fixture(params=["text", "video", "audio"])

@@ -30,7 +30,13 @@ def prose(sentences, seed=0):
 
 def write_recipe(folder, source, lengths, depths=3, grid=None, **keys):
     """`grid` holds further keys of the one grid; a key set to None is left out."""
-    keys = {"name": "hay", "version": "1.0.0", "modality": "text", "source": str(source), "seed": 0} | keys
+    keys = {
+        "name": "hay",
+        "version": "1.0.0",
+        "modality": "text",
+        "source": source and str(source),
+        "seed": 0,
+    } | keys
     if keys["modality"] == "text":
         keys.setdefault("tokenizer", GPT2)
     grid = {"task": "needle", "lengths": lengths, "depths": depths} | (grid or {})
@@ -48,6 +54,12 @@ def write_recipe(folder, source, lengths, depths=3, grid=None, **keys):
 def write_scene_recipe(folder, source, lengths, grid=None, **keys):
     grid = {"task": "scene", "scenes": 2, "tiers": lengths} | (grid or {})
     return write_recipe(folder, source, lengths, None, grid, **{"name": "scenes", "seed": 1} | keys)
+
+
+def write_ledger_recipe(folder, loads, grid=None, **keys):
+    grid = {"task": "scene", "loads": loads, "scenes": 2} | (grid or {})
+    keys = {"name": "ledgers", "seed": 1} | keys
+    return write_recipe(folder, keys.pop("source", None), None, None, grid, **keys)
 
 
 def build(recipe, out=None, supplied=None):

@@ -25,8 +25,6 @@ MAX_SCENES_PER_LENGTH = 1000
 LEDGER = "ledger"
 LOADS = tuple(2**power for power in range(4, 21))
 """Those that a ledger may have."""
-ONCE_A_LEDGER = ("mutual", "balance")
-"""The tasks that allow only one question in a scene."""
 
 Options = Mapping[str, Any]
 """The values of a medium's own keys. The recipe inside a manifest serves as one too."""
@@ -77,6 +75,8 @@ class Grid:
     """For scenes that are ledgers, in place of `lengths`."""
     max_load: int | None = None
     """No higher load is built, though the set's answers still name them all."""
+    ledger_questions: int = 0
+    """How many are asked about each ledger, over all its tasks."""
 
     @property
     def built_loads(self) -> tuple[int, ...]:
@@ -90,8 +90,7 @@ class Grid:
     @property
     def case_count(self) -> int:
         if self.loads:
-            asked = sum(1 if task in ONCE_A_LEDGER else self.settings["questions"] for task in self.tasks)
-            return len(self.built_loads) * self.trials * asked
+            return len(self.built_loads) * self.trials * self.ledger_questions
         questions = len(self.rows) or len(self.tasks) * self.settings.get("questions", 0) or 1
         return len(self.lengths) * len(self.depths) * self.trials * questions
 

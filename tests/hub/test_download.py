@@ -117,7 +117,7 @@ def test_a_refused_or_broken_download_goes_on_and_a_damaged_cache_is_mended(
     ("edit", "message"),
     [
         (lambda manifest: manifest["files"].update({"../escaped": {}}), "outside"),
-        (lambda manifest: manifest.update(format_version=3), "upgrade"),
+        (lambda manifest: manifest.update(format_version=4), "upgrade"),
         (lambda manifest: manifest["files"]["score.py"].update(size=1), "does not match its checksum"),
         (lambda manifest: manifest["recipe"].update(source="../../hay.txt"), "outside its folder"),
     ],

@@ -39,7 +39,17 @@ from hayrick.version import VERSION
 
 log = logging.getLogger(__name__)
 
-_NOTHING_SHA256 = hash_bytes(b"")
+_NO_SOURCE: SourceRecord = {
+    "name": "none",
+    "sha256": hash_bytes(b""),
+    "revision": None,
+    "license": "apache-2.0",
+    "credit": None,
+    "url": None,
+    "restricted": False,
+    "substituted": False,
+}
+"""For ledgers, which are all Hayrick's own work."""
 
 
 @dataclass(frozen=True)
@@ -134,8 +144,10 @@ def _build(
             engine.paper_wording.prompt.splitlines()[-1],
             json.dumps(medium.own_needle_prompt),
         )
-    haystack = medium.prepare(recipe, source, cache, workers) if source else Prepared([], _NOTHING_SHA256)
-    source_record = _source_record(source, recipe, haystack.content_sha256) if source else _no_source(recipe)
+    haystack = (
+        medium.prepare(recipe, source, cache, workers) if source else Prepared([], _NO_SOURCE["sha256"])
+    )
+    source_record = _source_record(source, recipe, haystack.content_sha256) if source else _NO_SOURCE.copy()
     if haystack.films:
         source_record["films"] = haystack.films
     preparation = {**engine.preparation, **haystack.preparation}
@@ -213,21 +225,6 @@ def _source_record(source: Source, recipe: Recipe, content_sha256: str) -> Sourc
         "url": terms.url,
         "restricted": not is_open(terms.license),
         "substituted": terms.substituted,
-    }
-
-
-def _no_source(recipe: Recipe) -> SourceRecord:
-    """All of such a set is Hayrick's own work, unless its recipe says otherwise."""
-    terms = recipe.license or "apache-2.0"
-    return {
-        "name": "none",
-        "sha256": _NOTHING_SHA256,
-        "revision": None,
-        "license": license_id(terms) if is_open(terms) else terms,
-        "credit": recipe.credit,
-        "url": None,
-        "restricted": not is_open(terms),
-        "substituted": False,
     }
 
 

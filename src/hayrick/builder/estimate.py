@@ -17,7 +17,7 @@ from hayrick.sources.archives import has_wheel
 from hayrick.sources.listing import is_archive
 from hayrick.sources.source import local_files, local_path, named_pin
 
-_STATEMENT_BYTES = 8
+_STATEMENT_BYTES = 7
 _LEDGER_CASE_BYTES = 2_000
 
 

@@ -117,7 +117,7 @@ def parse_recipe(written: Mapping[str, Any], path: Path) -> Recipe:
 
 
 def _refuse_with_ledgers(table: Mapping[str, Any]) -> None:
-    for key in ("source", "include"):
+    for key in ("source", "include", "license", "credit"):
         if key in table:
             raise HayrickError(
                 f"a grid with 'loads' has no haystack, so the recipe takes no {key!r}: remove it"
@@ -215,17 +215,22 @@ def _ledger_grid(table: Mapping[str, Any], task: Task, medium: Medium) -> Grid:
     _refuse_misplaced(table, task, ["task", "max_load", *task.keys, *task.settings], medium)
     loads = _loads(table["loads"])
     read_max_load = integer_reader(range(loads[0], LOADS[-1] + 1))
+    tasks = choose_ledger_tasks(_task_names(table))
+    settings = {
+        key: integer_reader(each.allowed)(table.get(key, each.default), key)
+        for key, each in task.settings.items()
+    }
     return Grid(
         task=task.name,
         lengths=(),
         depths=(None,),
         trials=integer_reader(range(1, MAX_SCENES_PER_LENGTH + 1))(table["scenes"], "scenes"),
-        settings={
-            key: integer_reader(each.allowed)(table.get(key, each.default), key)
-            for key, each in task.settings.items()
-        },
+        settings=settings,
         wording={"prompt": _template("prompt", table["prompt"], task)} if "prompt" in table else {},
-        tasks=choose_ledger_tasks(_task_names(table)),
+        tasks=tasks,
+        ledger_questions=sum(
+            1 if LEDGER_TASKS[name].is_asked_once else settings["questions"] for name in tasks
+        ),
         loads=loads,
         max_load=read_max_load(table["max_load"], "max_load") if "max_load" in table else None,
     )

@@ -30,12 +30,11 @@ class Variant:
             recipe = replace(recipe, seed=self.seed, withdrawn=withdrawn, variant=variant, is_twin=True)
         if self.tokenizer:
             recipe = _with_tokenizer(recipe, self.tokenizer)
-        if self.max_length:
-            with located(recipe.path):
-                recipe = _shortened(recipe, self.max_length)
-        if self.max_load is not None and recipe.loads:
-            with located(recipe.path):
+        with located(recipe.path):
+            if self.max_load is not None and recipe.loads:
                 recipe = _up_to_load(recipe, parse_load(self.max_load))
+            elif self.max_length:
+                recipe = _shortened(recipe, self.max_length)
         return recipe
 
 

@@ -107,7 +107,7 @@ class Manifest(TypedDict):
     twin: NotRequired[bool]
     """There, and true, if the seed came with `--seed`."""
     variant: NotRequired[str]
-    """What `--seed`, `--tokenizer` and `--max-length` added to the set's name, such as "-seed-7"."""
+    """What `--seed`, `--tokenizer`, `--max-length` and `--max-load` added to the set's name, such as "-seed-7"."""
     chance: NotRequired[list[float | None]]
     bank: NotRequired[list[str]]
     scenes: NotRequired[ScenesRecord]
