@@ -36,7 +36,7 @@ def test_a_swapped_shard_is_never_rendered(copy, sets):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        ({"format_version": 3}, "upgrade Hayrick"),
+        ({"format_version": 4}, "upgrade Hayrick"),
         *[({"files": {name: {}}}, "outside") for name in ("../x", "/etc/x", "a/../../x", "C:x", "a\\..\\x")],
     ],
 )
