@@ -9,7 +9,7 @@ import tarfile
 
 import pyarrow.parquet as pq
 import pytest
-from helpers import SMOL, read_jsonl, write_jsonl, write_ledger_recipe, write_scene_recipe
+from helpers import SMOL, build, read_jsonl, write_jsonl, write_ledger_recipe, write_scene_recipe
 from recount import count
 
 import hayrick
@@ -101,7 +101,8 @@ def test_info_and_show_go_by_load(ledgers, cli):
     assert "[... 48 more statements ...]" in shown and cases[-1].needles[-1].text in shown
 
 
-def test_right_replies_reach_the_highest_load_in_the_sets_own_scorer(ledgers, tmp_path):
+def test_right_replies_reach_the_highest_load_in_the_sets_own_scorer(tmp_path):
+    ledgers = build(write_ledger_recipe(tmp_path, [16, 32, 64], {"scenes": 16})).path
     replies = [
         {"id": c.id, "output": "Answer: " + ", ".join(c.answers)} for c in hayrick.open(ledgers).cases()
     ]
