@@ -56,7 +56,7 @@ def _sets_first(sets):
         ("run", ["run", "core/text", *MODEL, "--out", "p.jsonl"]),
         ("anthropic", ["run", "core/text", *MODEL, "--api", "anthropic", "--out", "p.jsonl"]),
         ("gemini", ["run", "core/text", *MODEL, "--api", "gemini", "--out", "p.jsonl"]),
-        ("nll", ["nll", "starter/essays-nll", "--model", "m", "--out", "p.jsonl"]),
+        ("transformers", ["nll", "starter/essays-nll", "--model", "m", "--out", "p.jsonl"]),
         ("run", ["nll", "starter/essays-nll", *MODEL, "--out", "p.jsonl"]),
         ("dask", ["build", "core/text", "--scheduler", "tcp://127.0.0.1:9"]),
         ("webdataset", ["export", "core/text", "--format", "webdataset", "--out", "cases"]),

@@ -9,10 +9,18 @@ from hayrick.errors import HayrickError
 from hayrick.version import VERSION
 
 if TYPE_CHECKING:
-    from hayrick.api import Case, HaystackSet, HaystackSuite, TooLongError, open
+    from hayrick.api import Case, HaystackSet, HaystackSuite, TooLongError, TransformersModel, open
 
 __version__ = VERSION
-__all__ = ["Case", "HayrickError", "HaystackSet", "HaystackSuite", "TooLongError", "open"]
+__all__ = [
+    "Case",
+    "HayrickError",
+    "HaystackSet",
+    "HaystackSuite",
+    "TooLongError",
+    "TransformersModel",
+    "open",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -107,6 +108,30 @@ class Case:
         require_extras(*medium_of(self._stored.manifest).extras)
 
 
+@dataclass(frozen=True)
+class TransformersModel:
+    """A causal language model of your own, to give to `run` in place of a function.
+
+    It is put in evaluation mode, and asked as `hayrick run --api transformers` would ask it.
+    """
+
+    model: Any = field(repr=False)
+    tokenizer: Any = field(repr=False)
+    _: KW_ONLY
+    max_output_tokens: int | None = None
+    system: str | None = None
+    chat_template_kwargs: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not (hasattr(self.model, "config") and hasattr(self.tokenizer, "apply_chat_template")):
+            raise HayrickError(
+                "TransformersModel takes a loaded model and then its tokenizer, not their names"
+            )
+        limit = self.max_output_tokens
+        if limit is not None and not (isinstance(limit, int) and limit > 0):
+            raise HayrickError(f"max_output_tokens takes a whole number from 1, not {limit!r}")
+
+
 class HaystackSet:
     """A finished set. Get one from `hayrick.open`."""
 
@@ -145,7 +170,7 @@ class HaystackSet:
 
     def run(
         self,
-        ask: Callable[[Case], str],
+        ask: Callable[[Case], str] | TransformersModel,
         out: str | os.PathLike[str],
         *,
         model: str,
@@ -162,6 +187,7 @@ class HaystackSet:
 
         `ask` returns the reply's text, or raises `TooLongError`. Any other exception is recorded as an error,
         and five in a row stop the run. `model` is a name of your choice, which keeps models' files apart.
+        `ask` may also be a `TransformersModel`.
         With `find_length`, only the cases that settle the effective length are asked.
         """
         require_extras(*medium_of(self._stored.manifest).extras)
@@ -214,7 +240,7 @@ class HaystackSuite:
 
     def run(
         self,
-        ask: Callable[[Case], str],
+        ask: Callable[[Case], str] | TransformersModel,
         out: str | os.PathLike[str],
         *,
         model: str,
@@ -287,15 +313,27 @@ def _opened(suite: Suite, member: Member, selection: Selection) -> HaystackSet:
 
 
 def _runner(
-    ask: Callable[[Case], str], model: str, concurrency: int, find_length: bool
+    ask: Callable[[Case], str] | TransformersModel, model: str, concurrency: int, find_length: bool
 ) -> tuple["RunOne", "Limits"]:
+    from hayrick.export.services import Generation, given
+    from hayrick.runner.backends import Endpoint
     from hayrick.runner.backends.function import FunctionBackend
-    from hayrick.runner.run import Limits, RunResult, run_backend
+    from hayrick.runner.backends.transformers import LocalModel
+    from hayrick.runner.run import Limits, RunResult, run_backend, run_own_model
 
-    if not callable(ask) or not isinstance(concurrency, int) or concurrency < 1:
-        raise HayrickError("run() takes a function ask(case), and a whole concurrency from 1")
+    is_askable = isinstance(ask, TransformersModel) or (callable(ask) and not hasattr(ask, "forward"))
+    if not is_askable or not isinstance(concurrency, int) or concurrency < 1:
+        raise HayrickError(
+            "run() takes a function ask(case) or a TransformersModel, and a whole concurrency from 1"
+        )
 
     def run_one(stored: StoredSet, selection: Selection, out: Path, limits: Limits) -> RunResult:
+        if isinstance(ask, TransformersModel):
+            extra = given(chat_template_kwargs=ask.chat_template_kwargs or None)
+            generation = Generation(model, ask.max_output_tokens, extra_body=extra, system=ask.system)
+            local = LocalModel(ask.model, ask.tokenizer)
+            endpoint = Endpoint(generation, api="transformers", dtype=local.dtype)
+            return run_own_model(stored, selection, out, endpoint, local, limits)
         backend = FunctionBackend(lambda record: ask(Case(stored, record)))
         return run_backend(stored, selection, out, backend, model, limits)
 

@@ -24,7 +24,7 @@ EXTRAS = {
     ),
     "datasets": Extra("reading text from a Hub data set", ("datasets",)),
     "webdataset": Extra("exporting as WebDataset", ("webdataset",)),
-    "nll": Extra("loading a model", ("torch", "transformers")),
+    "transformers": Extra("loading a model", ("torch", "transformers")),
     "dask": Extra("working on a Dask cluster", ("distributed",)),
     "inspect": Extra("reading .eval logs, unless `inspect log convert` has made them JSON", ("inspect_ai",)),
 }

@@ -22,6 +22,8 @@ _SETS_HELP = (
     "a set, a folder of sets or a recipe; a bundled suite or set, such as core/text; or OWNER/NAME[@TAG]"
 )
 
+_DTYPES = ("float32", "bfloat16", "float16")
+
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -95,11 +97,13 @@ def make_parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--api",
         type=str.lower,
-        choices=("chat", "completions", "responses", "anthropic", "gemini"),
+        choices=("chat", "completions", "responses", "anthropic", "gemini", "transformers"),
         default="chat",
-        help="the first three are an OpenAI-compatible server's (default: chat)",
+        help="the first three are an OpenAI-compatible server's; the last loads the model here (default: chat)",
     )
     run.add_argument("--base-url", metavar="URL", help="such as http://localhost:8000/v1; or OPENAI_BASE_URL")
+    run.add_argument("--device", metavar="DEVICE", help="for transformers (default: the fastest there is)")
+    run.add_argument("--dtype", choices=_DTYPES, help="for transformers (default: float32)")
     run.add_argument(
         "--out", required=True, type=expanduser, metavar="PREDICTIONS", help="added to, if it exists"
     )
@@ -125,7 +129,7 @@ def make_parser() -> argparse.ArgumentParser:
         "--base-url", metavar="URL", help="ask this vLLM server, in place of loading the model here"
     )
     nll.add_argument("--device", metavar="DEVICE", help="such as cpu or cuda (default: the fastest there is)")
-    nll.add_argument("--dtype", default="float32", choices=("float32", "bfloat16", "float16"))
+    nll.add_argument("--dtype", default="float32", choices=_DTYPES)
     nll.add_argument(
         "--chunk-tokens", type=_positive, default=256, metavar="N", help="fed at once (default: 256)"
     )

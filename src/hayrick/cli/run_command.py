@@ -19,7 +19,14 @@ log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> int:
-    endpoint = Endpoint(generation(arguments), arguments.base_url, arguments.timeout, arguments.api)
+    endpoint = Endpoint(
+        generation(arguments),
+        arguments.base_url,
+        arguments.timeout,
+        arguments.api,
+        arguments.device,
+        arguments.dtype,
+    )
     limits = Limits(arguments.concurrency, _token_limit(arguments.max_total_tokens), arguments.find_length)
     named, chosen = suite(arguments), selection(arguments)
     printer = _Printer(arguments, limits, named)

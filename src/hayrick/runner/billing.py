@@ -7,6 +7,7 @@ from hayrick.export.cache_breakpoints import takes_openai_breakpoints
 from hayrick.export.services import ANTHROPIC
 from hayrick.runner.backends import Endpoint, Outcome
 from hayrick.runner.backends.completions import DEFAULT_MAX_TOKENS
+from hayrick.runner.backends.local import DEFAULT_REPLY_TOKENS
 from hayrick.runner.cost import Tokens
 
 
@@ -55,7 +56,7 @@ def reply_limit(endpoint: Endpoint) -> int | None:
     if endpoint.api == "anthropic":
         limit = ANTHROPIC.line("", endpoint.generation, [])["params"]["max_tokens"]
         return limit if isinstance(limit, int) else None
-    default = DEFAULT_MAX_TOKENS if endpoint.api == "completions" else None
+    default = {"completions": DEFAULT_MAX_TOKENS, "transformers": DEFAULT_REPLY_TOKENS}.get(endpoint.api)
     return endpoint.generation.max_output_tokens or default
 
 

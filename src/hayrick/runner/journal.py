@@ -40,9 +40,15 @@ class Journal:
         """The ids whose replies a lower limit than the present one cut off. These may be appended again."""
         self._digest: str = manifest["digest"]
         self._settings: Record = json.loads(json.dumps(settings))
+        self._unknown_settings = {"asked"}
         self._writing = threading.Lock()
         if str(path) == "-" or path.suffix.lower() in (".csv", ".tsv", ".eval") or _is_special(path):
             raise HayrickError(f"{path} cannot hold predictions: name a file such as predictions.jsonl")
+
+    def state_asking(self, asked: str | None) -> None:
+        """Only the model's server can tell this setting, so a dry run reads the file without it."""
+        self._settings |= {"asked": asked} if asked else {}
+        self._unknown_settings = set()
 
     @property
     def has_longer_reply(self) -> bool:
@@ -136,7 +142,11 @@ class Journal:
     def _check_settings(self, row: Record) -> bool:
         """Only the reply limit may differ, and it may not fall. Gives whether it is higher than the line's."""
         old, new = UNSTATED_SETTINGS | row["settings"], UNSTATED_SETTINGS | self._settings
-        keys = sorted(key for key in old | new if old.get(key) != new.get(key))
+        keys = sorted(
+            key for key in (old | new).keys() - self._unknown_settings if old.get(key) != new.get(key)
+        )
+        if not keys:
+            return False
         # A line that states no limit was under the server's own, which is at least what the reply used.
         used = row.get("output_tokens") or len(row.get("output", "").split())
         old_limit, new_limit = old.get(_LIMIT) or used, new.get(_LIMIT) or math.inf

@@ -12,7 +12,7 @@ from hayrick._util.workers import Progress, silent
 from hayrick.errors import HayrickError, located
 from hayrick.media.text.render import prompt
 from hayrick.runner.backends import LossModel, Tokens
-from hayrick.runner.backends.transformers import LocalModel
+from hayrick.runner.backends.transformers import LocalLossModel
 from hayrick.runner.backends.vllm import ServedModel
 from hayrick.runner.context_worth import cut_contexts, extra_tokens, measure_worth, target_size
 from hayrick.runner.journal import Journal
@@ -40,12 +40,12 @@ class ModelOptions:
 
     @property
     def extra(self) -> str:
-        return "run" if self.base_url else "nll"
+        return "run" if self.base_url else "transformers"
 
     def open(self) -> LossModel:
         if self.base_url:
             return ServedModel(self.name, self.base_url, window=self.window, timeout=self.timeout)
-        return LocalModel(
+        return LocalLossModel(
             self.name,
             window=self.window,
             device=self.device,

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,11 @@ from hayrick.errors import HayrickError, suggest
 from hayrick.export.services import extra_body
 from hayrick.media import medium_of, renderer_of
 from hayrick.results.scored import Options, Scored, score_file
-from hayrick.runner.backends import APIS, Backend, Endpoint, Outcome
+from hayrick.runner.backends import APIS, Backend, Endpoint, Outcome, StartsReplies
 from hayrick.runner.backends.client import REAL_KEY_CHARACTERS, redact
+from hayrick.runner.backends.local import DEFAULT_DTYPE, LocalBackend
+from hayrick.runner.backends.started import WAYS_OF_ASKING
+from hayrick.runner.backends.transformers import LocalModel
 from hayrick.runner.billing import Billing, reply_limit
 from hayrick.runner.cost import Estimate, Tokens
 from hayrick.runner.forecast import Forecast, Restater
@@ -91,6 +94,8 @@ def run_set(
 ) -> RunResult:
     chosen = _questions(stored, selection)
     journal = _journal(out, stored, _settings_of(endpoint, stored.manifest["modality"]))
+    if endpoint.is_local:
+        limits = replace(limits, concurrency=1)
     with closing(APIS[endpoint.api](renderer_of(stored), endpoint)) as backend:
         return _run(stored, chosen, journal, backend, Billing.of(endpoint), limits, progress, on_estimate)
 
@@ -101,6 +106,16 @@ def run_backend(
     """For a model that the caller reaches in its own way."""
     chosen = _questions(stored, selection)
     return _run(stored, chosen, _journal(out, stored, {"model": model}), backend, Billing(), limits)
+
+
+def run_own_model(
+    stored: StoredSet, selection: Selection, out: Path, endpoint: Endpoint, model: LocalModel, limits: Limits
+) -> RunResult:
+    """For a transformers model that the caller has loaded."""
+    chosen = _questions(stored, selection)
+    journal = _journal(out, stored, _settings_of(endpoint, stored.manifest["modality"]))
+    backend = LocalBackend(renderer_of(stored), endpoint, model)
+    return _run(stored, chosen, journal, backend, Billing.of(endpoint), replace(limits, concurrency=1))
 
 
 def preview_run(
@@ -147,6 +162,7 @@ def _run(
 ) -> RunResult:
     budget = Budget(stored.manifest, limits.max_total_tokens)
     search = _search(stored, chosen, limits)
+    journal.state_asking(_choose_asking(stored, backend))
     with journal:
         pending = _pending_ids(chosen, journal, search)
         loop = Loop(stored, journal, backend, limits.concurrency, budget, billing)
@@ -180,6 +196,15 @@ def _run(
     return RunResult(scored, unasked, budget.spent, loop.tokens, failed)
 
 
+def _choose_asking(stored: StoredSet, backend: Backend) -> str | None:
+    """It goes by the whole set, since a file may gather several selections."""
+    if not all(line.get("reply_start") for line in stored.answers):
+        return None
+    asked = backend.choose_asking() if isinstance(backend, StartsReplies) else None
+    log.info(WAYS_OF_ASKING[asked])
+    return asked
+
+
 def _journal(out: Path, stored: StoredSet, settings: dict[str, Any]) -> Journal:
     return Journal(out, stored.manifest, settings, {line["id"] for line in stored.answers})
 
@@ -201,6 +226,8 @@ def _settings_of(endpoint: Endpoint, modality: str) -> dict[str, Any]:
     settings = dict(json.loads(redact(json.dumps(settings), REAL_KEY_CHARACTERS)))
     further = {"api": endpoint.api, "system_sha256": sha256(system.encode()).hexdigest() if system else None}
     settings |= endpoint.media_settings(modality)
+    if endpoint.is_local:
+        settings["dtype"] = endpoint.dtype or DEFAULT_DTYPE
     return settings | {key: value for key, value in further.items() if value != UNSTATED_SETTINGS[key]}
 
 

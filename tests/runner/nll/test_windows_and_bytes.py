@@ -5,7 +5,7 @@ import pytest
 
 from hayrick.errors import HayrickError
 from hayrick.runner.backends import Tokens
-from hayrick.runner.backends import transformers as window
+from hayrick.runner.backends import windows as window
 from hayrick.runner.nll import covered_bytes, measure
 
 LONG = {"max_position_embeddings": 1000}

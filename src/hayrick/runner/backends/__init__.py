@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 from hayrick._util.extras import EXTRAS
 from hayrick._util.registry import Registry
 from hayrick.case import CaseRecord
+from hayrick.errors import HayrickError
 from hayrick.export.services import Generation, gemini_video_settings
 from hayrick.media.rendering import Renderer
 
@@ -36,6 +37,8 @@ class Outcome:
     cached_tokens: int | None = None
     reasoning_tokens: int | None = None
     output_tokens: int | None = None
+    logprob: float | None = None
+    """Of the answer's first token after a started reply, in nats."""
     latency_seconds: float | None = None
     provider: str | None = None
     """Who answered, where a router such as OpenRouter chooses among several."""
@@ -55,6 +58,19 @@ class Endpoint:
     base_url: str | None = None
     timeout: float = 3600
     api: str = "chat"
+    device: str | None = None
+    dtype: str | None = None
+    """This and `device` are for a model in this process."""
+
+    def __post_init__(self) -> None:
+        if not self.is_local and (self.device or self.dtype):
+            raise HayrickError("--device and --dtype are for --api transformers: a server chooses its own")
+        if self.is_local and self.base_url:
+            raise HayrickError("--api transformers loads the model here: leave out --base-url")
+
+    @property
+    def is_local(self) -> bool:
+        return self.api == "transformers"
 
     def media_settings(self, modality: str) -> dict[str, str]:
         """What a run sets for this medium besides the user's settings. It is recorded with them."""
@@ -83,6 +99,14 @@ class KeepsContexts(Protocol):
         """Its cases have all been asked."""
 
 
+@runtime_checkable
+class StartsReplies(Protocol):
+    """A backend that may be able to begin a reply with a case's `reply_start`."""
+
+    def choose_asking(self) -> str | None:
+        """Find the best way that the model allows, "logprob" or "started", and ask every case in that way."""
+
+
 APIS = Registry[Callable[[Renderer, Endpoint], Backend]](
     {
         "chat": "hayrick.runner.backends.chat:ChatBackend",
@@ -90,6 +114,7 @@ APIS = Registry[Callable[[Renderer, Endpoint], Backend]](
         "responses": "hayrick.runner.backends.responses:ResponsesBackend",
         "anthropic": "hayrick.runner.backends.anthropic:AnthropicBackend",
         "gemini": "hayrick.runner.backends.gemini:GeminiBackend",
+        "transformers": "hayrick.runner.backends.local:LocalBackend",
     }
 )
 
