@@ -110,6 +110,14 @@ def ledgers(tmp_path_factory, _own_cache):
     return build(write_ledger_recipe(tmp_path_factory.mktemp("ledgers"), [16, 32, 64])).path
 
 
+@pytest.fixture(scope="session")
+def ledgers_to_512(tmp_path_factory, _own_cache):
+    """The folder of `capacity/text`, up to a load of 512."""
+    out = tmp_path_factory.mktemp("ledgers")
+    assert main(["build", "capacity/text", "--max-load", "512", "--out", str(out)]) == 0
+    return next(out.glob("capacity-text-*"))
+
+
 @pytest.fixture(params=["text", "video", "audio"])
 def any_set(request, sets):
     return sets(request.param)

@@ -34,7 +34,7 @@ def grouped(verdicts: Iterable[Verdict], key: str) -> list[tuple[Any, list[Any]]
 
 def haystack_of(case: Case) -> str:
     if "scene" in case:
-        return f"{case.get('load') or case['length']}, scene {case['scene']}"
+        return f"{level_of(case)}, scene {case['scene']}"
     # At every length, trial 0 starts where the source does.
     return f"{case['length']}, trial {case['trial']}" if case.get("trial") else "start"
 
@@ -65,13 +65,18 @@ def count_units(observations: Sequence[Observation], unit: str) -> int:
     return len({each.verdict[unit] for each in observations})
 
 
+def level_of(case: Case) -> int:
+    """Its place on the set's axis: its load if it is a ledger's, whose lengths all differ, or else its length."""
+    return int(case.get("load") or case["length"])
+
+
 def strata_of(observations: Sequence[Observation], unit: str) -> list[list[Observation]]:
-    """One for each length. A length with one unit shows no spread, so it joins its neighbour."""
+    """One for each length, or load. One with one unit shows no spread, so it joins its neighbour."""
     strata: list[list[Observation]] = []
-    for length in sorted({each.verdict["length"] for each in observations}):
+    for level in sorted({level_of(each.verdict) for each in observations}):
         if not strata or count_units(strata[-1], unit) > 1:
             strata.append([])
-        strata[-1] += [each for each in observations if each.verdict["length"] == length]
+        strata[-1] += [each for each in observations if level_of(each.verdict) == level]
     if len(strata) > 1 and count_units(strata[-1], unit) < 2:
         strata[-2:] = [strata[-2] + strata[-1]]
     return strata

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hayrick_scoring.capacity import add_capacity
 from hayrick_scoring.exact import judge_exact
 from hayrick_scoring.headline import add_headline
 from hayrick_scoring.ledger import judge_ledger
@@ -10,6 +9,7 @@ from hayrick_scoring.needle_rules import judge_contains, judge_count, judge_decl
 from hayrick_scoring.nll import add_cumulative_nll, judge_nll
 from hayrick_scoring.own_questions import judge_any
 from hayrick_scoring.records import Figure, Rule
+from hayrick_scoring.totals import add_ledger_figures
 
 RULES: dict[str, Rule] = {
     "contains": judge_contains,
@@ -22,4 +22,4 @@ RULES: dict[str, Rule] = {
     "any": judge_any,
     "nll": judge_nll,
 }
-FIGURES: dict[str, Figure] = {"exact": add_headline, "ledger": add_capacity, "nll": add_cumulative_nll}
+FIGURES: dict[str, Figure] = {"exact": add_headline, "ledger": add_ledger_figures, "nll": add_cumulative_nll}

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from hayrick_scoring.capacity import add_capacity, climb_of
 from hayrick_scoring.intervals import grouped, wilson
 from hayrick_scoring.records import SCORED, UNSCORED, VERSION, Case, Record, Verdict
 
@@ -41,8 +42,10 @@ def signature(case: Case, coverage: Mapping[str, Any]) -> str:
     if case.get("substituted"):
         parts.append("substituted")
     parts += [f"scorer:{VERSION}", f"scored:{coverage['scored']}/{coverage['set_cases']}"]
-    if coverage["scored"] < coverage["set_cases"]:
-        parts.append("partial" if coverage["partial"] else f"tier:{coverage['tier']}")
+    if coverage["partial"]:
+        parts.append("partial")
+    elif coverage["scored"] < coverage["set_cases"]:
+        parts.append(f"tier:{coverage['tier']}" if coverage["tier"] else "climb:finished")
     return "|".join(parts)
 
 
@@ -73,3 +76,30 @@ def totals_of(verdicts: Sequence[Verdict]) -> Record:
         "counts": status_counts(verdicts),
         "signature": signature(verdicts[0], coverage_of(verdicts[0], verdicts)),
     }
+
+
+def finished_climbs(case: Case, verdicts: Sequence[Verdict]) -> dict[str, int]:
+    """For each task that was asked as far as it needed to be, the highest load that counts."""
+    climbs = {task: climb_of(case, task, verdicts) for task in case["cases_per_load"]}
+    return {task: climb.levels[-1][0]["load"] for task, climb in climbs.items() if climb.end != "run"}
+
+
+def not_needed(case: Case, verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """The cases with no line that lie above the end of their task's climb, where no reply could count."""
+    ends = finished_climbs(case, verdicts)
+    missing = (each for each in verdicts if each["status"] == "missing")
+    return [each for each in missing if each["load"] > ends.get(each["task"], math.inf)]
+
+
+def add_climb(case: Case, scores: Record, verdicts: Sequence[Verdict]) -> None:
+    """A run on ledgers is whole once every task's climb has ended, however few of the cases that took."""
+    is_finished = len(finished_climbs(case, verdicts)) == len(case["cases_per_load"])
+    scores["coverage"] = {**coverage_of(case, verdicts), "partial": not is_finished}
+    scores["signature"] = signature(case, scores["coverage"])
+    scores["counts"]["not_needed"] = len(not_needed(case, verdicts))
+    scores["counts"]["missing"] -= scores["counts"]["not_needed"]
+
+
+def add_ledger_figures(scores: Record, verdicts: Sequence[Verdict]) -> list[str]:
+    add_climb(verdicts[0], scores, verdicts)
+    return add_capacity(scores, verdicts)

@@ -13,7 +13,7 @@ from hayrick_scoring.rules import FIGURES, RULES
 _MODULES = (  # in the order in which a reader meets them, and each after those that it imports
     *("records", "files", "predictions", "reply", "answer", "numbers"),
     *("values", "absence", "final_answer", "needle_rules", "exact", "ledger", "own_questions"),
-    *("intervals", "totals", "headline", "capacity", "nll", "command"),
+    *("intervals", "capacity", "totals", "headline", "nll", "command"),
 )
 _HEADER = '''"""Score a model's outputs on this Hayrick set. It needs Python 3.9 or later and nothing else.
 

@@ -90,8 +90,8 @@ def print_media_differences(by_set: Mapping[str, "Scored"]) -> None:
 
 def print_heat_maps(scored: "Scored") -> None:
     """For each task, a row for each length and a column for each depth."""
-    if scored.summary["headline"] is not None:
-        return  # its scores have a table of tasks by lengths, and six maps would push that off the screen
+    if scored.summary["headline"] is not None or scored.summary["by_load"]:
+        return  # its scores have a table of all the tasks, and a map for each would push that off the screen
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for task in scored.summary["by_task"]:
         grid = scored.cells(task)

@@ -114,7 +114,7 @@ def task_entry(report: Report, run: Run, task: str) -> Entry:
 
 def _effective(report: Report, run: Run) -> Entry:
     summary = run.scored.summary
-    found = [tally["effective_length"] for tally in summary["by_task"].values()]
+    found = [each for tally in summary["by_task"].values() if (each := tally["effective_length"])]
     if summary["headline"] and summary["effective_length"]:
         found = [summary["effective_length"]]
     if len(found) == 1:

@@ -156,8 +156,10 @@ def provenance(suite: SuiteReport) -> Iterator[Section]:
 def terms(suite: SuiteReport) -> Iterator[Section]:
     summaries = [report.runs[0].scored.summary for report in suite.sets.values()]
     if tallies := [tally for each in summaries for tally in each["by_task"].values()]:
+        lengths = [found for tally in tallies if (found := tally["effective_length"])]
         values = {
-            "threshold": tallies[0]["effective_length"]["threshold"],
+            "threshold": lengths[0]["threshold"] if lengths else None,
+            "has_capacity": any(each["by_load"] for each in summaries),
             "has_headline": any(each["headline"] for each in summaries),
         }
         yield Section("terms.html", values, link="Terms")

@@ -48,6 +48,10 @@ class CutDetector:
         medium = medium_of(manifest)
         self.unclear_warning = f"scored, though it may be that {medium.few_tokens_cause}"
         self._cases, self._content_bytes = {case["id"]: case for case in cases}, content_bytes
+        # A ledger's length is measured, so each is judged with the others of its load, as if it were the longest.
+        ledgers = sorted((case["length"], case["load"]) for case in self._cases.values() if "load" in case)
+        longest = {load: length for length, load in ledgers}
+        self._judged_as = {length: longest[load] for length, load in ledgers}
         self._unit = manifest["unit"]
         self._in_tokens = not medium.token_rates(manifest["recipe"])
         self._least_rate = medium.least_tokens_per_unit
@@ -74,14 +78,14 @@ class CutDetector:
 
     def add(self, case_id: str, tokens: int, cached: int | None) -> None:
         case = self._cases[case_id]
-        length = case["length"] - self._reserve
+        judged_as = self._judged_as.get(case["length"], case["length"])
+        length, own_length = judged_as - self._reserve, case["length"] - self._reserve
         first_depth = min((needle["depth"] for needle in case["needles"]), default=100)
         # Only a length's highest count is judged, and in scenes that is of a context's first, uncached, case.
         uncached = length * (1 - first_depth / 100) if cached is None and "scene" not in case else length
-        density, haystack = self._content_bytes(case_id) / length, (case["trial"], case.get("context"))
-        count = self._by_id[case_id] = _Count(
-            length, tokens, tokens + (cached or 0), uncached, density, haystack
-        )
+        density, haystack = self._content_bytes(case_id) / own_length, (case["trial"], case.get("context"))
+        with_cached = round((tokens + (cached or 0)) * length / own_length)
+        count = self._by_id[case_id] = _Count(length, tokens, with_cached, uncached, density, haystack)
         prompt = case.get("context", case_id)
         self._most_read[prompt] = max(self._most_read[prompt], tokens)
         self._by_length[length].append(count)
@@ -96,6 +100,7 @@ class CutDetector:
 
     def finish_length(self, length: int) -> None:
         """No more cases of this length will come, so none can yet show that it fits."""
+        length = self._judged_as.get(length, length)
         self._cut += [count for count in self._candidates(length - self._reserve) if self._has_stalled(count)]
 
     def finish(self) -> None:
@@ -131,8 +136,9 @@ class CutDetector:
 
     def has_few_tokens(self, case_id: str) -> bool:
         """Whether a text's count is far below its length, for whatever cause."""
-        most_read = self._most_read[self._cases[case_id].get("context", case_id)]
-        return self._in_tokens and most_read < self._least_rate * self._by_id[case_id].length
+        case = self._cases[case_id]
+        most_read = self._most_read[case.get("context", case_id)]
+        return self._in_tokens and most_read < self._least_rate * (case["length"] - self._reserve)
 
     def _finding_by_rate(self, count: _Count) -> Finding | None:
         if not self._is_doubted(count):

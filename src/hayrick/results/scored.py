@@ -55,7 +55,7 @@ class Scored:
             (grid["task"], length): rate
             for grid, rate in zip(self.manifest["recipe"].get("grid", []), rates, strict=False)
             if rate
-            for length in grid["lengths"]
+            for length in grid.get("lengths", [])
         }
         return {
             case["id"]: case.get("chance", by_place.get((case["task"], case["length"]), 0.0))

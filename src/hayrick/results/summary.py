@@ -8,13 +8,22 @@ from hayrick.results import DEFAULT_THRESHOLD
 from hayrick.results.effective_length import EffectiveLength, effective_length
 from hayrick.results.makers import ScoreWarning, Tokens, main_maker, providers_of, tokens_of, warnings_of
 from hayrick.results.nll_scores import ContextWorth, NllPoint, bits_per_byte, context_worth, cumulative_nll
-from hayrick.results.tallies import DepthTally, LengthTally, Tally, length_tallies, tally
+from hayrick.results.tallies import (
+    DepthTally,
+    LengthTally,
+    LoadTally,
+    Tally,
+    length_tallies,
+    load_tallies,
+    tally,
+)
 from hayrick.results.verdicts import Verdict
 from hayrick.store.answers import AnswerLine, Tier
+from hayrick_scoring.capacity import add_capacity
 from hayrick_scoring.headline import headline
 from hayrick_scoring.intervals import grouped, wilson
 from hayrick_scoring.records import SCORED, Record
-from hayrick_scoring.totals import coverage_of, signature, status_counts
+from hayrick_scoring.totals import add_climb, coverage_of, signature, status_counts
 
 
 class Headline(TypedDict):
@@ -29,10 +38,26 @@ class TierCounts(Tier):
     too_long: int
 
 
+class Capacity(TypedDict):
+    statements: int
+    interval: list[int]
+    limited_by: str | None  # why the figure is only a bound
+
+
+class Budget(TypedDict):
+    reply_limit: int | None  # None for the server's own
+    tokens_written: int | None  # None unless every reply has a count
+    replies: int
+
+
 class TaskScores(Tally):
+    """A task on ledgers has `by_load` and `capacity`, and nothing by length or depth."""
+
     by_length: list[LengthTally]
     by_depth: list[DepthTally]
-    effective_length: EffectiveLength
+    effective_length: EffectiveLength | None
+    by_load: list[LoadTally] | None
+    capacity: Capacity | None
 
 
 class QuestionTally(Tally):
@@ -51,14 +76,15 @@ class Counts(TypedDict):
     error: int
     missing: int
     unknown_skipped: int
-    unreadable: NotRequired[int]  # only under the rule "exact". These are scored, as wrong
+    unreadable: NotRequired[int]  # only under the rules "exact" and "ledger". These are scored, as wrong
+    not_needed: NotRequired[int]  # with no line, above the end of a climb. These are not `missing`
 
 
 class Coverage(TypedDict):
     scored: int
     set_cases: int
     tier: str | None  # the longest whose every case was scored or too long
-    partial: bool  # the run is neither the whole set nor exactly that tier
+    partial: bool  # the run is not the whole set, exactly that tier, or a finished climb
 
 
 class Scores(TypedDict):
@@ -86,6 +112,9 @@ class Scores(TypedDict):
     by_question: list[QuestionTally] | None  # for a user's own questions, the worst first
     headline: dict[str, Headline] | None
     tiers: dict[str, TierCounts] | None
+    by_load: list[LoadTally] | None
+    capacity: Capacity | None
+    budget: Budget | None
     cumulative_nll: list[NllPoint]
     context_worth: ContextWorth | None
     bits_per_byte: float | None
@@ -104,14 +133,14 @@ def recall_interval(needle: Tally | None) -> list[float] | None:
 
 
 def task_scores(verdicts: list[Verdict], threshold: float) -> TaskScores:
-    by_depth: list[DepthTally] = [
-        {"depth": depth, **tally(group)} for depth, group in grouped(verdicts, "depth")
-    ]
+    has_loads = "load" in verdicts[0]
     return {
         **tally(verdicts),
-        "by_length": length_tallies(verdicts),
-        "by_depth": by_depth,
-        "effective_length": effective_length(verdicts, threshold),
+        "by_length": [] if has_loads else length_tallies(verdicts),
+        "by_depth": [{"depth": depth, **tally(group)} for depth, group in grouped(verdicts, "depth")],
+        "effective_length": None if has_loads else effective_length(verdicts, threshold),
+        "by_load": load_tallies(verdicts) if has_loads else None,
+        "capacity": None,
     }
 
 
@@ -165,7 +194,7 @@ def add_questions(result: Scores, cases: list[AnswerLine], verdicts: list[Verdic
     result["by_question"] = sorted(rows, key=lambda row: (not row["scored"], row["strict_score"] or 0))
     scores = result["by_task"][cases[0]["task"]]
     failing = sum(row["fails_at_shortest"] for row in rows)
-    if failing and scores["effective_length"]["length"] is None:
+    if failing and scores["effective_length"] and scores["effective_length"]["length"] is None:
         cause = f"{failing:,} of the {len(rows):,} questions fail even at the shortest length"
         scores["effective_length"]["reason"] = f"{scores['effective_length']['reason']}: {cause}"
     result["effective_length"] = scores["effective_length"]
@@ -174,7 +203,7 @@ def add_questions(result: Scores, cases: list[AnswerLine], verdicts: list[Verdic
 
 def counts_of(cases: list[AnswerLine], verdicts: list[Verdict], skipped: int) -> Counts:
     counts = cast(Counts, status_counts(verdicts) | {"unknown_skipped": skipped})
-    if cases[0]["rule"] == "exact":
+    if cases[0]["rule"] in ("exact", "ledger"):
         counts["unreadable"] = sum(not verdict.get("readable", True) for verdict in verdicts)
     return counts
 
@@ -213,6 +242,9 @@ def summarise(
         "by_question": None,
         "headline": None,
         "tiers": None,
+        "by_load": None,
+        "capacity": None,
+        "budget": None,
         "cumulative_nll": cumulative_nll(
             [document["nll"] for document in documents], [document["length"] for document in documents]
         ),
@@ -226,6 +258,10 @@ def summarise(
     }
     if first["rule"] == "exact" and "tiers" in first:  # a set that was built short of its first tier has none
         add_tiers(result, first, verdicts, threshold)
+    if first["rule"] == "ledger":
+        result["by_load"] = load_tallies(verdicts)
+        add_capacity(cast(Record, result), verdicts)
+        add_climb(first, cast(Record, result), verdicts)
     if first["rule"] == "any":
         add_questions(result, cases, verdicts)
     return result

@@ -1,8 +1,8 @@
 """The scores as text."""
 
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, cast
 
 from hayrick.results.effective_length import EffectiveLength
 from hayrick.results.makers import ScoreWarning, Tokens
@@ -11,6 +11,7 @@ from hayrick.results.summary import Headline, QuestionTally, Scores, TaskScores,
 from hayrick.results.tallies import Tally
 from hayrick.results.verdicts import flat_settings
 from hayrick.store.answers import AnswerLine
+from hayrick_scoring.capacity import capacity_lines
 from hayrick_scoring.records import Prediction, Record
 
 OUTPUT_CHARACTERS_SHOWN = 300
@@ -19,12 +20,17 @@ WARNINGS_SHOWN = 10
 SETTING_CHARACTERS_SHOWN = 80
 SETTINGS_SHOWN = 30
 QUESTIONS_SHOWN = 20
+FINISHED = "the climb is finished: no case that was left out could change the capacity"
+UNFINISHED = "PARTIAL: some task lacks cases of a load that its climb needs"
 
 
 def as_text(result: Scores) -> str:
     lines = []
-    if "unreadable" in result["counts"] and result["by_length"]:
-        lines += grid_lines(result)
+    if by_load := result["by_load"]:
+        lines += grid_lines(result, "load")
+        lines += [*capacity_lines(cast(Record, result), by_load[0]["load"]), ""]
+    elif "unreadable" in result["counts"] and result["by_length"]:
+        lines += grid_lines(result, "length")
     else:
         for task, scores in result["by_task"].items():
             lines += task_lines(task, scores, result["unit"])
@@ -35,7 +41,9 @@ def as_text(result: Scores) -> str:
     counts = [f"{count} {name}" for name, count in result["counts"].items() if count or name == "scored"]
     lines.append(", ".join(counts))
     coverage = result["coverage"]
-    if coverage["partial"]:
+    if result["by_load"]:
+        lines.append(UNFINISHED if coverage["partial"] else FINISHED)
+    elif coverage["partial"]:
         lines.append(
             f"PARTIAL: these scores cover {coverage['scored']} of the set's {coverage['set_cases']} cases"
         )
@@ -96,15 +104,23 @@ def grid_cell(row: Tally | None) -> str:
     return f"{row['score']:.0%}" if row["scored"] == row["cases"] else f"*{row['score']:.0%}"
 
 
-def grid_lines(result: Scores) -> list[str]:
-    """The share right, for each task at each length."""
-    overall = result["by_length"] or []
-    lengths = [row["length"] for row in overall]
-    rows = {task: scores["by_length"] for task, scores in result["by_task"].items()}
-    lines = [grid_line(result["unit"], map(short_length, lengths))]
-    for task, by_length in [*rows.items(), ("all", overall)]:
-        cells = {row["length"]: row for row in by_length}
-        lines.append(grid_line(task, [grid_cell(cells.get(length)) for length in lengths]))
+def grid_lines(result: Scores, axis: Literal["length", "load"]) -> list[str]:
+    """The share right, for each task at each length or load. Loads above the highest scored are left out."""
+    tasks: Mapping[str, Mapping[str, Any]] = {**result["by_task"], "all": result}
+    rows = {task: {row[axis]: row for row in scores[f"by_{axis}"]} for task, scores in tasks.items()}
+    levels = list(rows["all"])
+    if axis == "load":
+        del rows["all"]  # a mean over the tasks that are left would rise as the hard ones are dropped
+        highest = max((row["load"] for row in result["by_load"] or [] if row["scored"]), default=levels[0])
+        levels = [load for load in levels if load <= highest]
+    lines = [
+        grid_line("load", map(str, levels))
+        if axis == "load"
+        else grid_line(result["unit"], map(short_length, levels))
+    ]
+    lines += [
+        grid_line(task, [grid_cell(cells.get(level)) for level in levels]) for task, cells in rows.items()
+    ]
     if any("*" in line for line in lines):
         lines.append("* some of these cases were not scored")
     return [*lines, ""]
@@ -173,7 +189,8 @@ def task_lines(task: str, scores: TaskScores, unit: str) -> list[str]:
         star = " *" if row["one_haystack"] and not scores["one_haystack"] else ""
         lines.append(tally_line(label, row) + star)
     lines += haystack_lines(scores)
-    lines.append(f"effective length: {effective_text(scores['effective_length'], unit)}")
+    if effective := scores["effective_length"]:
+        lines.append(f"effective length: {effective_text(effective, unit)}")
     lines.append("")
     return lines
 

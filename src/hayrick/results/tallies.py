@@ -1,4 +1,4 @@
-"""Mean scores with their intervals, over all of some cases and by length."""
+"""Mean scores with their intervals, over all of some cases and by length or load."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
@@ -21,6 +21,10 @@ class Tally(TypedDict):
 
 class LengthTally(Tally):
     length: int
+
+
+class LoadTally(Tally):
+    load: int
 
 
 class DepthTally(Tally):
@@ -56,3 +60,7 @@ def tally(verdicts: Sequence[Verdict]) -> Tally:
 
 def length_tallies(verdicts: list[Verdict]) -> list[LengthTally]:
     return [{"length": length, **tally(group)} for length, group in grouped(verdicts, "length")]
+
+
+def load_tallies(verdicts: list[Verdict]) -> list[LoadTally]:
+    return [{"load": load, **tally(group)} for load, group in grouped(verdicts, "load")]

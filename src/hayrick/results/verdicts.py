@@ -11,7 +11,7 @@ from hayrick.store.answers import AnswerLine
 from hayrick_scoring.answer import read_reply
 from hayrick_scoring.intervals import haystack_of
 from hayrick_scoring.nll import ONLY_NLL_CASES
-from hayrick_scoring.predictions import supersedes
+from hayrick_scoring.predictions import reply_limit, supersedes
 from hayrick_scoring.records import SCORED, Judgement, Prediction, Record, ScoringError
 from hayrick_scoring.rules import RULES
 from hayrick_scoring.values import needles_of
@@ -139,9 +139,14 @@ class Verdict(Details):
     score: NotRequired[float]
     strict: NotRequired[float]
     hits: NotRequired[list[Hit]]
-    readable: NotRequired[bool]  # under the rule "exact": it marks an answer or names one, right or wrong
+    readable: NotRequired[bool]  # under the rules "exact" and "ledger": it gives an answer, right or wrong
     chance: NotRequired[float]
     scene: NotRequired[int]
+    load: NotRequired[int]  # this and the next four are for the rule "ledger"
+    loads: NotRequired[list[int]]
+    cases_per_load: NotRequired[dict[str, int]]
+    reply_limit: NotRequired[int]  # 0 for the server's own
+    output_tokens: NotRequired[int | None]
     nll: NotRequired[list[float]]
     bytes: NotRequired[int]
     context_worth: NotRequired[ContextLosses]
@@ -165,6 +170,11 @@ def judge(case: AnswerLine, prediction: Prediction | None) -> Verdict:
         verdict["chance"] = case["chance"]
     if "scene" in case:
         verdict["scene"] = case["scene"]
+    if "load" in case:
+        verdict["load"], verdict["loads"] = case["load"], case["loads"]
+        verdict["cases_per_load"] = case["cases_per_load"]
+        verdict["reply_limit"] = reply_limit(prediction)
+        verdict["output_tokens"] = prediction.fields.get("output_tokens")
     if prediction.status not in SCORED:
         return verdict
     judgement = RULES[case["rule"]](case, prediction)
@@ -175,7 +185,7 @@ def judge(case: AnswerLine, prediction: Prediction | None) -> Verdict:
         raise ScoringError(f"{prediction.where}: {ONLY_NLL_CASES}")
     verdict["score"], verdict["strict"] = judgement.score, judgement.strict
     verdict["hits"] = _hits(case, judgement)
-    if case["rule"] == "exact":
+    if case["rule"] in ("exact", "ledger"):
         verdict["readable"] = judgement.readable
     if not judgement.answer and prediction.status == "truncated":
         verdict["warnings"] = [*verdict.get("warnings", []), RAN_OUT]
