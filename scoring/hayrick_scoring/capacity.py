@@ -10,7 +10,8 @@ from typing import NamedTuple
 from hayrick_scoring.intervals import Z_FOR_95_PERCENT, grouped
 from hayrick_scoring.records import SCORED, Record, Verdict
 
-LEAST_ABOVE_CHANCE = 0.03
+LEAST_MARGIN = 0.03
+MOST_MARGIN = 0.4  # or with very few scenes, even a perfect score would be at chance
 BOUNDS = {
     "run": "the run stopped early",
     "window": "a longer ledger was refused",
@@ -36,7 +37,8 @@ def above_chance(verdict: Verdict) -> float:
 def is_at_chance(level: Sequence[Verdict]) -> bool:
     """Within two standard errors of what guessing scores. Only the cases with an answer add to that error."""
     odds = sum(each["chance"] / (1 - each["chance"]) for each in level if each.get("readable"))
-    return fmean(map(above_chance, level)) <= max(LEAST_ABOVE_CHANCE, 2 * math.sqrt(odds) / len(level))
+    margin = min(max(LEAST_MARGIN, 2 * math.sqrt(odds) / len(level)), MOST_MARGIN)
+    return fmean(map(above_chance, level)) <= margin
 
 
 def climb_of(case: Verdict, task: str, verdicts: Sequence[Verdict]) -> Climb:

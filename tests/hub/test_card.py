@@ -138,7 +138,7 @@ def test_a_suites_card_gives_each_tiers_prompts_and_scores_them(scenes, sets, hu
     assert ready == {case.id: case.prompt() for case in first_tier}
     assert rebuilt == {case.id: case.prompt() for case in cases}
     assert hub.seen("GET", "resolve.*2000-part") and not hub.seen("GET", "resolve.*4000-part")
-    assert re.search(r"up to 2K +100", score_by_the_card(card, first_tier, tmp_path))
+    assert re.search(r"up to 2K: 100", score_by_the_card(card, first_tier, tmp_path))
     for config in DatasetCard(card).data["configs"]:
         assert all(fnmatch.filter(files, path) for path in config["data_files"][0]["path"])
     assert all(target in files for target in re.findall(r"\]\((.*?)\)", card))
