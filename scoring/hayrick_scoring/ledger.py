@@ -11,20 +11,18 @@ from hayrick_scoring.records import Case, Judgement, Prediction
 from hayrick_scoring.reply import plain
 
 LEDGER_WORDS = """
-airplane alien ambulance anchor apple avocado backpack bacon balloon banana baseball basket battery bear bed
-beer beetle bell bicycle book boot bread brick broccoli broom bucket bulb burger bus butterfly cake camel
-camera candle candy canoe carrot castle cat chair cheese cherry chicken chocolate church clock cloud clown
-coat coconut coffee comet compass cookie coral couch cow crab crown deer diamond dinosaur dog dolphin door
-dragon dress drum duck eagle egg elephant envelope factory feather fire fish flashlight folder football
-fountain fox frog garlic gear ghost gift globe glove goat gorilla grape guitar hammer helicopter helmet honey
-hook horse house island knot ladder lantern laptop leaf lemon lightning lion lipstick lizard lobster luggage
-magnet mailbox medal microphone microscope milk mirror monkey moon mosquito motorcycle mountain mouse mushroom
-needle nest onion owl palette parachute peach peanut pencil pepper piano pie pig pill pizza planet plug
-popcorn potato printer pumpkin purse puzzle rabbit radio rainbow ribbon rice robot rocket rose ruler salad
-salt sandwich satellite scarf scroll shark sheep shell ship shirt shoe shower shrimp sled snail snake sock
-spaghetti spider sponge spoon squid squirrel stadium star steak strawberry sushi taco telephone telescope
-television tent tiger toilet tomato tornado tractor train tree trophy truck trumpet turkey turtle umbrella
-unicorn vampire violin volcano wave whale wheel window wine wizard wolf worm wrench yarn zombie
+airplane alien ambulance anchor apple backpack bacon balloon baseball basket battery bear beetle bell bicycle
+boot bread brick broom bucket bulb burger bus butterfly cactus cake camel camera candy canoe carrot castle cat
+chair cheese cherry chicken chocolate church clock coat coconut coffee compass cookie cow crab crocodile crown
+diamond dog dolphin donut door dress drum duck eagle egg elephant envelope factory feather fire flamingo
+flashlight football fox frog gift glove gorilla grape guitar hammer helicopter helmet honey horse island
+kangaroo kite ladder laptop leaf lemon lightning lion lobster luggage magnet mailbox medal mermaid microscope
+monkey moon motorcycle mountain mouse mushroom nest octopus onion owl parachute peach peacock peanut pencil
+penguin pepper piano pie pill planet plug popcorn potato pretzel printer pumpkin rabbit radio rainbow ribbon
+robot rocket rose ruler salad salt sandwich satellite scarf scorpion shark ship shirt shoe shower skateboard
+sled snail snake snowman sock spaghetti spider sponge squirrel star strawberry sunflower sushi taco telephone
+telescope television tent thermometer tiger tornado tractor train tree trophy truck trumpet turtle umbrella
+unicorn vampire violin volcano watermelon wave wine wizard wrench yarn zebra
 """
 BANK = frozenset(LEDGER_WORDS.split())
 MAX_CANDIDATES = 100  # a reply with more is wrong whichever they are
