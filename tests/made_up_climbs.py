@@ -22,7 +22,7 @@ def climb(cases, capacity, *, window=math.inf, reply_limit=None, tokens=20, seed
                 continue
             knows = 1 / (1 + (load / capacity / EASE[case["task"]]) ** 3)
             right = rng.random() < knows + (1 - knows) * case["chance"]
-            wrong = "99999" if case["answers"][0].isdecimal() else "zombie zombie"
+            wrong = "99999" if case["answers"][0].isdecimal() else "zebra zebra"
             rows.append(
                 {
                     "id": case["id"],
