@@ -1,4 +1,4 @@
-"""The rows about the core sets."""
+"""The rows about the core sets and the gate."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +21,12 @@ def core(space: Workspace) -> Iterator[Figure]:
     for folder in sorted(out.glob("core-*"), reverse=True):
         size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         yield at_most(f"{folder.name} on disk", size / 1e6, 30, " MB")
+
+
+def gate(space: Workspace) -> Iterator[Figure]:
+    env = {"HAYRICK_CACHE": str(_cache_with_source(space))}
+    built = measure(HAYRICK, "build", "gate/text", "--out", space.fresh(), env=env)
+    yield at_most("building gate-text: time", built.cpu, 30, " CPU-s")
 
 
 def statement(space: Workspace) -> Iterator[Figure]:

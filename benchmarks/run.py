@@ -22,6 +22,7 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     row.__name__.replace("_", "-"): row
     for row in (
         core_rows.core,
+        core_rows.gate,
         core_rows.statement,
         capacity_rows.capacity,
         capacity_rows.million,

@@ -28,7 +28,11 @@ MODELS = (
 
 
 def write_gguf(model: str, path: Path) -> None:
-    folder = Path(snapshot_download(model, allow_patterns=["*.jinja", "config.json", "tokenizer*.json", "model.safetensors"]))
+    folder = Path(
+        snapshot_download(
+            model, allow_patterns=["*.jinja", "config.json", "tokenizer*.json", "model.safetensors"]
+        )
+    )
     config = json.loads((folder / "config.json").read_bytes())
     architecture, splitting = FAMILIES[config["model_type"]]
     unfinished = path.with_suffix(".partial")
@@ -87,7 +91,9 @@ def add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: Config, splitti
     writer.add_pad_token_id(config["pad_token_id"])
     writer.add_add_bos_token(False)
     settings = json.loads((folder / "tokenizer_config.json").read_bytes())
-    writer.add_chat_template(settings.get("chat_template") or (folder / "chat_template.jinja").read_text("utf-8"))
+    writer.add_chat_template(
+        settings.get("chat_template") or (folder / "chat_template.jinja").read_text("utf-8")
+    )
 
 
 def read_weights(folder: Path, config: Config) -> Iterator[tuple[str, torch.Tensor]]:
@@ -113,7 +119,9 @@ def interleave_halves(weights: torch.Tensor, heads: int) -> torch.Tensor:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("model", choices=MODELS)
     parser.add_argument("path", type=Path)
     arguments = parser.parse_args()

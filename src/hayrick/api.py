@@ -47,6 +47,7 @@ class Case:
         self.depth: float | None = record.depth
         self.question: str = record.question
         self.answers: list[str] = list(record.answers)
+        self.reply_start: str | None = record.reply_start
         self.before: str = record.before
         self.after: str = record.after
         in_scene = record.in_scene

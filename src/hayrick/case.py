@@ -184,6 +184,8 @@ class CaseRecord:
     pieces: tuple[Piece, ...]
     """All of them, with any context's."""
     in_scene: InScene | None = None
+    reply_start: str | None = None
+    """Words with which a reply may be started. They are no part of the prompt, or of its length."""
 
     @property
     def context_id(self) -> str | None:

@@ -61,6 +61,8 @@ class Question(NamedTuple):
     chance: float = 0.0
     aliases: tuple[str, ...] | None = None
     """Other right answers, for a rule that takes them."""
+    reply_start: str | None = None
+    """Words with which a reply may be started. The answer follows them after one space."""
 
 
 class Scene(NamedTuple):

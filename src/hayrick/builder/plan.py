@@ -131,6 +131,7 @@ class Planner:
                 ),
                 pieces=layout.pieces + ending.pieces,
                 in_scene=in_scene,
+                reply_start=question.reply_start,
             )
             yield identified(case, self._recipe.name, basis.of(case.pieces))
 

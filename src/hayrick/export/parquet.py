@@ -17,7 +17,7 @@ from hayrick.export.exporter import Exported, ExportFormat, ExportJob, case_json
 from hayrick.export.shared_content import content_key, written_once
 from hayrick.media.rendering import Renderer
 from hayrick.store.rows import case_row
-from hayrick.store.tables import ALIASES, CASES, LOAD, SCENE_FIELDS, arrow_column
+from hayrick.store.tables import ALIASES, CASES, LOAD, REPLY_START, SCENE_FIELDS, arrow_column
 
 MAX_CASE_BYTES = 64_000_000  # the writer holds several copies of a cell
 _GROUP_BYTES, _GROUP_ROWS = 8_000_000, 100
@@ -51,6 +51,8 @@ def _write_shard(renderer: Renderer, cases: Sequence[CaseRecord], scratch: Path)
         schema = pa.schema([*schema, LOAD, ("loads", pa.list_(pa.int64())), ("cases_per_load", per_load)])
     if "aliases" in case_row(cases[0]):
         schema = schema.append(ALIASES)
+    if any("reply_start" in line for line in renderer.stored.answers):
+        schema = schema.append(REPLY_START)
     options = {"use_dictionary": False, "write_statistics": ["length", "depth"], "write_page_index": True}
     with pq.ParquetWriter(path, schema, compression="none", **options) as writer:
         for group in grouped(cases, renderer.estimated_bytes, _GROUP_BYTES, _GROUP_ROWS):

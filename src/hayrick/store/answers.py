@@ -44,6 +44,7 @@ class AnswerLine(TypedDict):
     bytes: NotRequired[int]  # the size of an NLL document
     answer_mark: NotRequired[str]  # what the set's own wording has in place of "Answer:"
     aliases: NotRequired[list[str]]  # under the rule "any": other right answers
+    reply_start: NotRequired[str]  # words that a reply may be started with: a space and the answer follow
     # The rest are for the rules "exact" and "any".
     scene: NotRequired[int]  # each length has scenes of its own
     context: NotRequired[str]

@@ -15,7 +15,10 @@ from hayrick.store.answers import AnswerLine, Tier
 from hayrick.store.rows import case_row
 
 FORMAT_VERSION = 3
-"""The newest that can be read. Format 2 adds contexts, and 3 adds ledgers. A set has the oldest that holds it."""
+"""The newest that can be read. A set has the oldest that holds it.
+
+Format 2 adds contexts, and 3 adds ledgers and `reply_start`.
+"""
 MANIFEST = "manifest.json"
 ANSWERS = "answers.jsonl"
 TOKENIZER_FOLDER = "tokenizer"
@@ -269,6 +272,8 @@ def answer_line(case: CaseRecord, manifest: Manifest) -> AnswerLine:
         line["base_length"] = min(manifest["recipe"]["grid"][0]["lengths"])
         if case.in_scene.aliases is not None:
             line["aliases"] = list(case.in_scene.aliases)
+    if case.reply_start:
+        line["reply_start"] = case.reply_start
     if "answer_mark" in manifest["recipe"]:
         line["answer_mark"] = manifest["recipe"]["answer_mark"]
     if manifest.get("bank"):

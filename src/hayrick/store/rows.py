@@ -32,7 +32,7 @@ BasisOf = Callable[[tuple[Piece, ...]], str]
 
 def format_version(cases: Sequence[CaseRecord]) -> int:
     """The oldest that can hold them."""
-    if any(case.ledger for case in cases):
+    if any(case.ledger or case.reply_start for case in cases):
         return 3
     return 2 if any(case.in_scene for case in cases) else 1
 
@@ -96,6 +96,8 @@ def case_row(case: CaseRecord) -> dict[str, Any]:
             row["load"] = case.ledger.load
         if case.in_scene.aliases is not None:
             row["aliases"] = list(case.in_scene.aliases)
+    if case.reply_start:
+        row["reply_start"] = case.reply_start
     return row
 
 
@@ -114,7 +116,7 @@ def read_case(row: dict[str, Any], find_context: Callable[[str], Context]) -> Ca
         fields["in_scene"] = InScene(
             context, tuple(row["candidates"]), row["chance"], row["haystack"], aliases
         )
-    return CaseRecord(**fields)
+    return CaseRecord(**fields, reply_start=row.get("reply_start"))
 
 
 def identified(case: CaseRecord, set_name: str, basis: str) -> CaseRecord:

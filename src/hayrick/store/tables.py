@@ -43,6 +43,7 @@ SCENE_FIELDS = pa.schema(
 )
 SCENE_CASES = pa.schema([*CASES, *SCENE_FIELDS, ("haystack", _INTEGER)])
 ALIASES = pa.field("aliases", pa.list_(_TEXT))
+REPLY_START = pa.field("reply_start", _TEXT)
 _STATEMENT_FIELDS = pa.struct(
     {"text": _TEXT, "key": _TEXT, "value": _TEXT}
     | {"position": _INTEGER, "size": _INTEGER, "haystack_before": _INTEGER}
@@ -73,6 +74,8 @@ def write_cases(
         schema = schema.append(ALIASES)
     if cases[0].ledger:
         schema = schema.append(LOAD)
+    if any(case.reply_start for case in cases):
+        schema = schema.append(REPLY_START)
     write_table(folder / shard_name("cases", 0), schema, map(case_row, cases), 256)
     if contexts:
         columns = LEDGER_CONTEXTS if cases[0].ledger else CONTEXTS

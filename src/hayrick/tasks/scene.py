@@ -15,7 +15,7 @@ from hayrick.recipe import CORE_TASKS, MAX_SCENES_PER_LENGTH, SCENE, Grid, Recip
 from hayrick.spec import Holds, Phrasing, Question, Scene, Units
 from hayrick.tasks import all_scene_tasks, indirect, lookup, nth, swap, tally, walk
 from hayrick.tasks.ledger_grid import LedgerWriter
-from hayrick.tasks.scene_task import NAME, Form, SceneContext, SceneTask, Settings, Written, descriptions
+from hayrick.tasks.scene_task import NAME, Asked, Bank, Form, SceneContext, SceneTask, Settings, Written
 from hayrick.tasks.task import Cell, GridWriter, Search, Setting, Task
 
 Tasks = Mapping[str, SceneTask]
@@ -73,10 +73,13 @@ class _Writer(GridWriter):
 def write_scene(seed: int, settings: Settings, number: int, tasks: Tasks = SCENE_TASKS) -> Scene:
     scene_seed = hash_data(seed, "scene", dict(settings), number)
     # Tasks share no name while there are enough. Their forms differ, so sharing changes no answer either.
-    names = cycle(KeyedRng(scene_seed).permuted(_names(settings, tasks), "names"))
+    names = {
+        bank: cycle(KeyedRng(scene_seed).permuted(_names(bank, settings, tasks), "names"))
+        for bank in {task.bank for task in tasks.values()}
+    }
     parts: dict[str, Written] = {}
     for name, task in tasks.items():
-        own_names = list(islice(names, task.names_needed(settings)))
+        own_names = list(islice(names[task.bank], task.names_needed(settings)))
         with located(f"task {name}"):
             parts[name] = task.write(
                 SceneContext(KeyedRng(hash_data(scene_seed, name)), settings, own_names, parts)
@@ -89,12 +92,13 @@ def write_scene(seed: int, settings: Settings, number: int, tasks: Tasks = SCENE
     questions = [
         Question(
             task=name,
-            text=f"{asked.text} {ENDING.write(reply_with=tasks[name].reply_with)}",
+            text=_with_ending(asked, tasks[name]),
             answers=tuple(asked.answers),
             rule="exact",
             chance=chances[name],
             candidates=tuple(sorted(set(asked.options) - set(asked.answers))),
             targets=tuple(sorted(places[id(target)] for target in asked.targets)),
+            reply_start=asked.reply_start,
         )
         for name, part in parts.items()
         for asked in part.questions
@@ -109,9 +113,10 @@ def chance_rates(settings: Settings, tasks: Tasks = SCENE_TASKS) -> dict[str, fl
 def statements_in(text: str, tasks: Tasks = SCENE_TASKS) -> list[str]:
     """Every sentence that has a statement's form and the bank's words, wherever it stands."""
     found, forms = [], tuple(form for task in tasks.values() for form in task.forms)
+    words = {word for task in tasks.values() for word in task.bank()}
     for sentence in _any_statement(forms).findall(text):
         match = next(filter(None, (form.read(sentence) for form in forms)))
-        if descriptions().keys() >= {*match["key"].split(), *match["value"].split()}:
+        if words >= {*match["key"].split(), *match["value"].split()}:
             found.append(sentence)
     return found
 
@@ -124,20 +129,24 @@ def solve(statements: Sequence[str], question: str, tasks: Tasks = SCENE_TASKS) 
     raise HayrickError(f"no task asks {question!r}")
 
 
-def _names(settings: Settings, tasks: Tasks) -> Sequence[str]:
-    needed = {name: task.names_needed(settings) for name, task in tasks.items()}
-    if sum(needed.values()) <= len(descriptions()):
-        return list(descriptions())
+def _with_ending(asked: Asked, task: SceneTask) -> str:
+    return asked.text if asked.reply_start else f"{asked.text} {ENDING.write(reply_with=task.reply_with)}"
+
+
+def _names(bank: Bank, settings: Settings, tasks: Tasks) -> Sequence[str]:
+    needed = {name: task.names_needed(settings) for name, task in tasks.items() if task.bank is bank}
+    if sum(needed.values()) <= len(bank()):
+        return list(bank())
     for name, count in needed.items():
-        if count > len(_pairs()):
-            raise HayrickError(f"task {name} needs {count:,} names, past the limit of {len(_pairs()):,}")
-    return _pairs()
+        if count > len(_pairs(bank)):
+            raise HayrickError(f"task {name} needs {count:,} names, past the limit of {len(_pairs(bank)):,}")
+    return _pairs(bank)
 
 
 @cache
-def _pairs() -> list[str]:
+def _pairs(bank: Bank) -> list[str]:
     """No word is both a first and a second, so a list of pairs without commas reads in only one way."""
-    words = list(descriptions())
+    words = list(bank())
     return [f"{first} {second}" for first in words[::2] for second in words[1::2]]
 
 

@@ -1,7 +1,7 @@
 """What the tasks of a scene are made of: sentence forms, names, statements and questions."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from hayrick.tasks.task import Setting
 T = TypeVar("T")
 
 Settings = Mapping[str, int]
+Bank = Callable[[], Collection[str]]
 
 NAME = r"[a-z]+(?: [a-z]+)?"
 """A word of the bank, or a pair of them."""
@@ -69,6 +70,8 @@ class Asked(NamedTuple):
     """All that a reply might name, with or without the answers."""
     targets: Sequence[Statement]
     """The statements that the answer depends on."""
+    reply_start: str | None = None
+    """With one, the question is asked as it stands, and no line `Answer:` is asked for."""
 
 
 class Written(NamedTuple):
@@ -117,3 +120,5 @@ class SceneTask:
     """What the line `Answer:` should hold."""
     asks: str = ""
     """What it asks, in one sentence for the reader of a report."""
+    bank: Bank = descriptions
+    """The words that its names are drawn from."""
