@@ -112,12 +112,13 @@ def test_the_payee_in_find_is_heavy_about_as_often_as_any_payee():
     assert fmean(in_find) == pytest.approx(fmean(in_ledger), abs=0.08)
 
 
-def test_one_word_seldom_identifies_a_name_in_the_smallest_ledger():
+@pytest.mark.parametrize(("load", "share"), [(16, 0.5), (64, 0.9)])
+def test_names_share_words(load, share):
     is_shared = []
-    for pairs, _ in scenes(16):
+    for pairs, _ in scenes(load):
         names_with = Counter(word for name in {payer for payer, _ in pairs} for word in name.split())
         is_shared += [names_with[word] > 1 for payer, _ in pairs for word in payer.split()]
-    assert fmean(is_shared) > 0.8
+    assert fmean(is_shared) > share
 
 
 def test_a_question_has_no_word_of_the_bank_but_its_payers():

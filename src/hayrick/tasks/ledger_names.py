@@ -10,7 +10,9 @@ import numpy as np
 from hayrick.tasks.ledger_draws import Draws, Integers
 
 POSSIBLE_PER_NAME = 8
-"""A ledger uses only enough words to spell this many times its names, so that one word identifies no name."""
+"""A ledger uses only enough words to spell this many times its names, so that names share words."""
+FEWEST_WORDS = 20
+"""With fewer, the names of the smallest ledgers are so alike that small models mix them up."""
 
 
 @cache
@@ -26,7 +28,8 @@ def words_per_name(names: int) -> int:
 def draw_spellings(draws: Draws, count: int, length: int) -> Integers:
     """A row for each name, with the places of its words in the bank. No two rows are equal."""
     bank = len(ledger_words())
-    used = next((size for size in range(bank) if math.perm(size, length) >= POSSIBLE_PER_NAME * count), bank)
+    sizes = range(FEWEST_WORDS, bank)
+    used = next((size for size in sizes if math.perm(size, length) >= POSSIBLE_PER_NAME * count), bank)
     codes = draws.permutation(math.perm(used, length), "names")[:count]
     columns: list[Integers] = []
     for position in range(length):

@@ -143,8 +143,8 @@ LEDGER_TASKS: Mapping[str, LedgerTask] = {
             "rank",
             "Say whom one name pays the n-th time.",
             Form(
-                "Counting from the start only the payments that the {payer} makes, "
-                f"whom does it pay in the {{ordinal}} of them? {_ONE_NAME}"
+                "Take only the payments that the {payer} makes, in order from the start. "
+                f"Whom does it pay in the {{ordinal}} of them? {_ONE_NAME}"
             ),
             _rank_subjects,
             _ranked_payee,
