@@ -10,6 +10,9 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import NamedTuple
 
+from hayrick.results.capacity_ratio import ratio_direction
+from hayrick.results.compare_capacity import LARGE_LOSS, ratio_tests
+from hayrick.results.paired import USUAL_LEVEL
 from hayrick_scoring.capacity import Climb, capacity_of, climb_of, doublings
 from hayrick_scoring.intervals import grouped
 from hayrick_scoring.records import Record
@@ -76,10 +79,24 @@ def interval_of(*climbs: Climb) -> list[int]:
     return capacity["interval"]
 
 
+def is_regression(baseline: Mapping[str, Climb], candidate: Mapping[str, Climb]) -> bool:
+    return any(ratio_direction(each) < 0 for each in ratio_tests(baseline, candidate, USUAL_LEVEL)[2])
+
+
+def ratio_interval(baseline: Mapping[str, Climb], candidate: Mapping[str, Climb]) -> list[float]:
+    found = ratio_tests(baseline, candidate, USUAL_LEVEL)[0]
+    assert found
+    return found["interval"]
+
+
 def measure(curve: Curve, runs: int, seed: int = 0) -> Mapping[str, float]:
-    """Each run draws a model with a capacity from 512 to 2,048, and another with 1.5 times that."""
+    """Each run draws a model with a capacity from 512 to 2,048, its equal, and one with 1.5 times that.
+
+    No two share a scene's difficulty, so pairing by scene gains nothing here.
+    """
     rng = random.Random(seed)
     covered, tasks_covered, told_apart, moved = [], [], [], []
+    compared, alarms, passed, ratio_covered = [], [], [], []
     for _ in range(runs):
         truth = rng.uniform(9, 11)
         verdicts = simulate(curve, truth, rng)
@@ -91,11 +108,21 @@ def measure(curve: Curve, runs: int, seed: int = 0) -> Mapping[str, float]:
             tasks_covered.append(task_low <= 2 ** (truth + OFFSETS[task]) <= task_high)
         better = climbs_of(simulate(curve, truth + math.log2(1.5), rng))
         told_apart.append(interval_of(*better.values())[0] > high)
+        equal = climbs_of(simulate(curve, truth, rng))
+        compared.append(is_regression(better, climbs))
+        alarms.append(is_regression(climbs, equal))
+        passed.append(not alarms[-1] and ratio_interval(climbs, equal)[0] > 1 - LARGE_LOSS)
+        least, most = ratio_interval(climbs, better)
+        ratio_covered.append(least <= 1.5 <= most)
         moved.append(abs(2 ** (fmean(map(doublings, climbs.values())) - without_stopping(verdicts)) - 1))
     return {
         "covered": fmean(covered),
         "covered, by task": fmean(tasks_covered),
         "intervals apart": fmean(told_apart),
+        "told apart by compare": fmean(compared),
+        "false alarms": fmean(alarms),
+        "equals pass": fmean(passed),
+        "ratio covered": fmean(ratio_covered),
         "moved by stopping": fmean(moved),
     }
 

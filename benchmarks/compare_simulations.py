@@ -1,10 +1,11 @@
 """How often `hayrick compare` raises an alarm, on simulated models. docs/statistics.md has the results.
 
-python benchmarks/compare_simulations.py [core] [paper] [suite] [--runs N]
+python benchmarks/compare_simulations.py [core] [paper] [suite] [gate] [--runs N]
 """
 
 import argparse
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import fmean
@@ -18,7 +19,7 @@ from hayrick.results.compare import compare
 from hayrick.results.paired import Pair
 from hayrick.results.parts import findings, parts_of
 from hayrick.results.scored import Scored
-from hayrick.results.verdicts import Verdict
+from hayrick.results.verdicts import Hit, Verdict
 
 TO_128K = CORE_LENGTHS[:7]
 BASELINES = {"half": Model(flat(0.5)), "95%": Model(flat(0.95)), "falling": Model(falling(60_000, 1))}
@@ -134,12 +135,17 @@ def print_paper(runs: int) -> None:
 
 
 def as_scored(name: str, pairs: list[Pair], side: str) -> Scored:
+    return scored_of(
+        name, [{**pair._asdict(), "status": "ok", "strict": getattr(pair, side)} for pair in pairs]
+    )
+
+
+def scored_of(name: str, verdicts: list[Verdict]) -> Scored:
     """With no more than `compare` reads."""
-    verdicts = [{**pair._asdict(), "status": "ok", "strict": getattr(pair, side)} for pair in pairs]
     cases = [
         each | {"rule": "exact", "scene": each["id"], "question": "", "answers": []} for each in verdicts
     ]
-    summary = {"model": side, "settings": {}, "tokens": None, "warnings": [], "signature": name}
+    summary = {"model": None, "settings": {}, "tokens": None, "warnings": [], "signature": name}
     manifest = {"name": name, "digest": name, "modality": "text", "unit": "tokens", "recipe": {}}
     return Scored(cases, {}, verdicts, summary, MEDIA["text"].scale({}), manifest)
 
@@ -172,8 +178,70 @@ def print_suite(runs: int) -> None:
         print(f"| {name} | {suite_alarms(cases, changes, count):.1%} |", flush=True)
 
 
+GATE_LENGTHS = [1000 * 2**step for step in range(8)]
+GATE_SCENES = GATE_QUESTIONS = 16
+
+
+@dataclass(frozen=True)
+class Fault:
+    loss: Callable[[int, float], float]
+    """The mean loss in nats, by length and depth."""
+    noise: float = 0.125
+    """The standard deviation of a scene's mean change, in nats, as measured for a q8_0 cache."""
+
+
+FAULTS = {
+    "none": Fault(lambda length, depth: 0),
+    "none, with the noise of q4_0": Fault(lambda length, depth: 0, noise=0.55),
+    "0.05 nats": Fault(lambda length, depth: 0.05),
+    "0.2 nats": Fault(lambda length, depth: 0.2),
+    "0.31 nats, noisy": Fault(lambda length, depth: 0.31, noise=0.55),
+    "0.62 nats, noisy": Fault(lambda length, depth: 0.62, noise=0.55),
+    "0.5 nats at 128K": Fault(lambda length, depth: 0.5 * (length == 128_000)),
+    "0.5 nats at depths 40-60%": Fault(lambda length, depth: 0.5 * (40 <= depth < 60)),
+    "1 nat at 128K, depths 0-20%": Fault(lambda length, depth: 1.0 * (length == 128_000 and depth < 20)),
+}
+
+
+def gate_runs(lengths: list[int], fault: Fault, draw: np.random.Generator) -> tuple[Scored, Scored]:
+    """A quarter of the noise's variance is the scene's. The rest is each case's, from Student's t with 3 degrees."""
+    runs: tuple[list[Verdict], list[Verdict]] = [], []
+    for scene, length in enumerate(np.repeat(lengths, GATE_SCENES).tolist()):
+        depths = draw.uniform(0, 100, GATE_QUESTIONS).tolist()
+        logprobs = -draw.gamma(0.4, 2.5, GATE_QUESTIONS)
+        noise = draw.normal(0, 0.5) + draw.standard_t(3, GATE_QUESTIONS) * math.sqrt(GATE_QUESTIONS) / 2
+        change = fault.noise * noise - [fault.loss(length, depth) for depth in depths]
+        # Each run takes the changes that go against it, so that no log-probability is above 0.
+        for run, own in zip(runs, (-change, change), strict=True):
+            for number, logprob in enumerate((logprobs + np.minimum(own, 0)).tolist()):
+                right = float(logprob > -2)
+                place = {"id": f"{scene}-{number}", "task": "recall", "length": length, "scene": scene}
+                reply = {"status": "ok", "strict": right, "logprob": logprob}
+                run.append(
+                    {**place, **reply, "haystack": scene, "hits": [Hit(depths[number], 0, right, right)]}
+                )
+    return scored_of("gate", runs[0]), scored_of("gate", runs[1])
+
+
+def gate_verdicts(lengths: list[int], fault: Fault, runs: int, seed: int = 0) -> Counter[str]:
+    draw = np.random.default_rng(seed)
+    return Counter(compare([gate_runs(lengths, fault, draw)])["verdict"] for _ in range(runs))
+
+
+def print_gate(runs: int) -> None:
+    print("| loss | to | runs | regression | inconclusive | pass |")
+    for seed, (name, fault) in enumerate(FAULTS.items()):
+        for lengths in [GATE_LENGTHS] if "128K" in name else [GATE_LENGTHS[:1], GATE_LENGTHS]:
+            count = runs if len(lengths) == 1 else runs // (2 if name.startswith("none") else 10)
+            found = gate_verdicts(lengths, fault, count, seed)
+            shares = " | ".join(
+                f"{found[each] / count:.1%}" for each in ("regression", "inconclusive", "pass")
+            )
+            print(f"| {name} | {lengths[-1]:,} | {count} | {shares} |", flush=True)
+
+
 def main() -> None:
-    tables = {"core": print_core, "paper": print_paper, "suite": print_suite}
+    tables = {"core": print_core, "paper": print_paper, "suite": print_suite, "gate": print_gate}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(tables))
     parser.add_argument("--runs", type=int, default=400)

@@ -78,3 +78,33 @@ def test_another_set_is_no_twin(cli, scenes, sets, answered):
     other = sets("text")
     result = cli("compare", scenes, answered("a", scenes), answered("b", other), "--candidate-set", other)
     assert result.status == 1 and "no twin" in result.err
+
+
+def test_the_tolerance_decides_on_log_probabilities(cli, scenes, answered):
+    files = answered("a", scenes, logprob=-0.5), answered("b", scenes, logprob="-0.75")
+    assert cli("compare", scenes, *files, "--fail-on-regression", "--tolerance", 0.2).status == 3
+    assert cli("compare", scenes, *files, "--fail-on-regression", "--tolerance", 0.3).status == 0
+    none = answered("c", scenes, logprob=None)
+    assert cli("compare", scenes, files[0], none, "--fail-on-regression").status == 4
+    for bad in ("-1", "nan", "much"):
+        assert "not a number of nats" in cli("compare", scenes, *files, f"--tolerance={bad}").err
+
+
+@pytest.mark.parametrize("logprob", [0.1, float("-inf"), float("nan"), "low", False, [-1], -(10**400)])
+def test_a_log_probability_that_cannot_be_one_is_refused(cli, scenes, answered, logprob):
+    result = cli("compare", scenes, answered("a", scenes, logprob=0), answered("b", scenes, logprob=logprob))
+    assert result.status == 1 and 'b.jsonl: line 1: "logprob" must be' in result.err
+
+
+def test_ledgers_pair_across_tokenizers(cli, tmp_path, answered):
+    def built(name, *flags):
+        assert cli("build", "capacity/text", "--max-load", 64, "--out", tmp_path / name, *flags).status == 0
+        (folder,) = (tmp_path / name).glob("[!.]*")
+        return folder
+
+    own, twin = built("own"), built("twin", "--tokenizer", SMOL)
+    files = answered("a", own), answered("b", twin, lambda case: case["load"] < 64)
+    found = json.loads(cli("compare", own, *files, "--candidate-set", twin, "--json").out)
+    assert found["regression"] and found["capacity"]["ratio"]["ratio"] == pytest.approx(0.5)
+    lower = cli("compare", own, *files, "--candidate-set", twin, "--max-load", 32, "--task", "find")
+    assert "ruled out on loads up to 32" in lower.out

@@ -10,7 +10,7 @@ from helpers import ROOT, said
 from made_up_results import CORE, paper_cases, scored
 
 from hayrick.results.compare import compare
-from hayrick.results.comparison import comparison_lines
+from hayrick.results.comparison_text import comparison_lines
 from hayrick.results.paired import Pair, difference_of, direction, points_text
 from hayrick.results.verdicts import judge
 

@@ -1,14 +1,16 @@
 """Every command's arguments. This module imports nothing heavy, so that `--help` is instant."""
 
 import argparse
+import contextlib
 import json
+import math
 import re
 from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hayrick.export import FORMATS
-from hayrick.results import DEFAULT_THRESHOLD
+from hayrick.results import DEFAULT_THRESHOLD, DEFAULT_TOLERANCE
 from hayrick.version import VERSION
 from hayrick_scoring.command import add_reading_options
 
@@ -162,6 +164,13 @@ def make_parser() -> argparse.ArgumentParser:
     compare.add_argument(
         "--fail-on-regression", action="store_true", help="exit with 3 on a regression, and 4 if inconclusive"
     )
+    compare.add_argument(
+        "--tolerance",
+        type=_nats,
+        default=DEFAULT_TOLERANCE,
+        metavar="NATS",
+        help="the loss of log-probability that still passes (default: %(default)s)",
+    )
     add_reading_options(compare)
     _add_selection(compare)
 
@@ -288,6 +297,13 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--depths", help="cases at these depths, in percent", **listed)
     group.add_argument("--max-length", metavar="N", help="cases up to this length")
     group.add_argument("--max-load", metavar="N", help="ledgers of up to this many statements")
+
+
+def _nats(written: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= (nats := float(written)) < math.inf:
+            return nats
+    raise argparse.ArgumentTypeError(f"{written!r} is not a number of nats, 0 or more, such as 0.1")
 
 
 def _path(written: str) -> Path:

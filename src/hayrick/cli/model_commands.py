@@ -81,14 +81,21 @@ def report(arguments: Namespace) -> None:
 
 
 def compare(arguments: Namespace) -> int:
-    from hayrick.results.comparison import comparison_lines
+    from hayrick.results.comparison_text import comparison_lines
 
     named = suite(arguments)
     twins = find_sets(arguments.candidate_set, {}) if arguments.candidate_set else None
     options = Options(arguments.blank, arguments.skip_unknown, encoding=arguments.encoding)
     with progress.workers(arguments) as workers:
         comparison = compare_runs(
-            named, arguments.baseline, arguments.candidate, twins, selection(arguments), options, workers
+            named,
+            arguments.baseline,
+            arguments.candidate,
+            twins,
+            selection(arguments),
+            options,
+            workers,
+            arguments.tolerance,
         )
     print(json.dumps(comparison, indent=2) if arguments.json else "\n".join(comparison_lines(comparison)))
     return _STATUSES[comparison["verdict"]] if arguments.fail_on_regression else 0

@@ -1,74 +1,96 @@
-"""The regression gate: a candidate against a baseline, and what keeps the result from being a pass."""
+"""The regression gate: one verdict on a candidate against a baseline, on any kind of set."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from statistics import fmean
+from collections.abc import Sequence
 
-from hayrick._util.strings import plural
 from hayrick.errors import HayrickError
+from hayrick.results import DEFAULT_TOLERANCE
+from hayrick.results.compare_capacity import Climbed, climbed, compare_capacity
+from hayrick.results.compare_logprobs import compare_logprobs
 from hayrick.results.comparison import (
+    Breakdown,
+    CapacityComparison,
     Comparison,
+    LogprobComparison,
     Outcome,
     SetComparison,
     Side,
     Totals,
-    set_sentence,
-    suite_sentence,
 )
+from hayrick.results.comparison_sentences import set_sentence, suite_sentence
+from hayrick.results.doubts import SEARCHED, asked_differently, baseline_gaps, doubts, is_length_search
 from hayrick.results.matching import Matched, match
 from hayrick.results.paired import USUAL_LEVEL, Difference, difference_of, direction, pooled
-from hayrick.results.parts import findings, parts_of
+from hayrick.results.parts import breakdown, parts_of
 from hayrick.results.scored import Scored
 from hayrick.results.summary_text import printable
-from hayrick.results.tallies import observed
 from hayrick.results.verdicts import flat_settings
-from hayrick_scoring.intervals import bounds, estimate_of
 
 # The test over all cases raises a false alarm in 2.5% of runs. The other tests share as much again.
 _SETS_SHARE = 0.5  # of its level, for a suite's sets
 _READABLE_SHARE = 0.2  # of a set's level. Its parts have the rest
-_SEARCHED = "a run was made with --find-length, which asks each model other cases, so run both without it"
-LARGE_LOSS = 0.1
-_MOST_FAILED_IN_BOTH = 0.05  # a server may reject a few prompts whatever the model
-_FIRST_SEARCHED = 4  # the scenes or cases that `run --find-length` first asks at a length
+_SHARE_BESIDE_LOGPROBS = 0.25  # of a set's level, for right and wrong
 
 
-def compare(runs: Sequence[tuple[Scored, Scored | None]], not_in_baseline: Sequence[str] = ()) -> Comparison:
+def compare(
+    runs: Sequence[tuple[Scored, Scored | None]],
+    not_in_baseline: Sequence[str] = (),
+    tolerance: float = DEFAULT_TOLERANCE,
+) -> Comparison:
     """One verdict from each set's baseline and candidate. None is a candidate with no predictions for its set.
 
     `not_in_baseline` names the sets that only the candidate ran. The sets share one rate of false alarms, so
-    a set's intervals are wider in a suite than alone.
+    a set's intervals are wider in a suite than alone. `tolerance` is in nats.
     """
-    matched, skipped = _matched_sets(runs)
+    matched, ledgers, skipped = _matched_sets(runs)
     level = USUAL_LEVEL * (_SETS_SHARE / len(matched) if len(matched) > 1 else 1)
-    sets = {name: _compare_set(each, level) for name, each in matched.items()}
-    pairs = pooled(each.pairs() for name, each in matched.items() if not sets[name]["find_length"])
+    sets = {
+        name: _compare_ledgers(ledgers[name], level)
+        if name in ledgers
+        else _compare_set(each, level, tolerance)
+        for name, each in matched.items()
+    }
+    not_run = [f"the baseline did not run {printable(name)}" for name in not_in_baseline]
+    if len(sets) == 1:
+        (only,) = sets.values()
+        outcome = _outcome(
+            only,
+            only["regression"],
+            only["doubts"] + not_run,
+            only["loss_ruled_out"],
+            only["logprob"],
+            only["capacity"],
+        )
+        outcome["sentence"] = set_sentence({**only, **outcome})
+        return {**outcome, "sets": sets, "skipped": skipped}
+    by_share = [name for name, each in sets.items() if each["by_length"] and not each["logprob"]]
+    pairs = pooled(matched[name].pairs() for name in by_share)
     overall = difference_of(pairs) if pairs else None
     if overall:
         overall["few_haystacks"] = any(each["few_haystacks"] for each in sets.values())
     sign = direction(overall) if overall else 0
-    doubted = [
-        f"on {printable(name)}, {doubt}" if len(sets) > 1 else doubt
-        for name, each in sets.items()
-        for doubt in each["doubts"]
-    ]
-    doubted += [f"the baseline did not run {printable(name)}" for name in not_in_baseline]
+    doubted = [f"on {printable(name)}, {doubt}" for name, each in sets.items() for doubt in each["doubts"]]
     is_regression = sign < 0 or any(each["regression"] for each in sets.values())
-    loss_allowed = max(each["loss_ruled_out"] or 0 for each in sets.values())
-    outcome = _outcome(overall, is_regression, doubted, loss_allowed)
+    loss_allowed = max((sets[name]["loss_ruled_out"] or 0 for name in by_share), default=None)
+    outcome = _outcome(overall, is_regression, doubted + not_run, loss_allowed)
     result: Comparison = {**outcome, "sets": sets, "skipped": skipped}
     result["sentence"] = suite_sentence(result, sign)
     return result
 
 
-def _matched_sets(runs: Sequence[tuple[Scored, Scored | None]]) -> tuple[dict[str, Matched], dict[str, str]]:
-    """And why each other set is skipped."""
+def _matched_sets(
+    runs: Sequence[tuple[Scored, Scored | None]],
+) -> tuple[dict[str, Matched], dict[str, Climbed], dict[str, str]]:
+    """With the climbs of those that are ledgers, and why each other set is skipped."""
     matched: dict[str, Matched] = {}
+    ledgers: dict[str, Climbed] = {}
     skipped: dict[str, str] = {}
     for baseline, candidate in runs:
         name = _free_name(baseline, {*matched, *skipped})
         if all(case["rule"] == "nll" for case in baseline.cases):
             skipped[name] = "NLL cases are neither right nor wrong, so read their losses with `hayrick score`"
+        elif "load" in baseline.cases[0]:
+            ledgers[name] = climbed(baseline, candidate)
+            matched[name] = ledgers[name].matched
         else:
             matched[name] = match(baseline, candidate)
     if not matched:
@@ -81,7 +103,7 @@ def _matched_sets(runs: Sequence[tuple[Scored, Scored | None]]) -> tuple[dict[st
     }
     if read:
         skipped |= {name: "it was too long for both" for name in matched if name not in read}
-    return read or matched, skipped
+    return read or matched, ledgers, skipped
 
 
 def _free_name(scored: Scored, taken: set[str]) -> str:
@@ -93,34 +115,54 @@ def _free_name(scored: Scored, taken: set[str]) -> str:
     return free
 
 
-def _compare_set(matched: Matched, level: float) -> SetComparison:
-    pairs, answered, counts = matched.pairs(), matched.answered_pairs(), matched.counts
-    is_search = is_length_search(matched)
+def _compare_set(matched: Matched, level: float, tolerance: float) -> SetComparison:
+    if is_length_search(matched):
+        return _set_result(matched, _outcome(None, False, [SEARCHED]), breakdown([]), is_search=True)
+    if unlike := asked_differently(matched):
+        return _set_result(matched, _outcome(None, matched.is_lacking, [unlike]), breakdown([]))
+    logprob, logprob_doubts = compare_logprobs(matched, level, tolerance)
+    level *= _SHARE_BESIDE_LOGPROBS if logprob else 1
+    pairs, answered, replies = matched.pairs(), matched.answered_pairs(), matched.answered_pairs("readable")
     has_scenes = "scene" in matched.baseline.cases[0]
-    parts = parts_of(pairs, answered, level, has_scenes=has_scenes) if pairs and not is_search else []
-    replies = [] if is_search else matched.answered_pairs("readable")
+    is_gate = bool(logprob) or any("reply_start" in case for case in matched.baseline.cases)
+    parts = parts_of(pairs, answered, level, has_scenes=has_scenes, by_depth=is_gate) if pairs else []
     readable = difference_of(replies, level * _READABLE_SHARE) if replies else None
-    worse, overall = findings(parts, -1), parts[0].found if parts else None
-    # A window that has shrunk, or a case that is lacking, is no matter of chance, so it needs no test.
-    is_lacking = bool(matched.refused_lengths or counts["missing"] or counts["error"])
-    is_regression = not is_search and bool(worse or is_lacking or (readable and direction(readable) < 0))
+    found, overall = breakdown(parts), parts[0].found if parts else None
+    is_worse = found["worse"] or (logprob and logprob["worse"]) or (readable and direction(readable) < 0)
     loss_allowed = None
     if overall and answered:  # a longer window must not hide a loss
         loss_allowed = max(0.0, -overall["interval"][0], -difference_of(answered, level)["interval"][0])
-    doubted = [_SEARCHED] if is_search else list(doubts(matched, loss_allowed))
+    doubted = [*doubts(matched, loss_allowed, has_logprobs=bool(logprob)), *logprob_doubts]
+    outcome = _outcome(overall, bool(is_worse) or matched.is_lacking, doubted, loss_allowed, logprob)
+    return _set_result(matched, outcome, found, readable)
+
+
+def _compare_ledgers(runs: Climbed, level: float) -> SetComparison:
+    matched = runs.matched
+    capacity, doubted = compare_capacity(runs, level)
+    if unlike := asked_differently(matched):
+        capacity["worse"], capacity["better"], doubted = [], [], [unlike]
+    is_regression = bool(capacity["worse"]) or matched.is_lacking
+    outcome = _outcome(None, is_regression, [*baseline_gaps(matched), *doubted], capacity=capacity)
+    return _set_result(matched, outcome, breakdown([]))
+
+
+def _set_result(
+    matched: Matched,
+    outcome: Outcome,
+    found: Breakdown,
+    readable: Difference | None = None,
+    *,
+    is_search: bool = False,
+) -> SetComparison:
     result: SetComparison = {
-        **_outcome(overall, is_regression, doubted, loss_allowed),
-        "unit": matched.baseline.manifest["unit"],
-        "worse": worse,
-        "better": findings(parts, 1),
+        **outcome,
+        **found,
+        "unit": "statements" if outcome["capacity"] else matched.baseline.manifest["unit"],
         "refused_lengths": matched.refused_lengths,
         "readable": readable,
         "find_length": is_search,
-        "counts": counts,
-        "by_length": [
-            {"length": part.pairs[0].length, **part.found} for part in parts if part.kind == "length"
-        ],
-        "by_task": {part.pairs[0].task: part.found for part in parts if part.kind == "task"},
+        "counts": matched.counts,
         "models": {
             "baseline": _side(matched.baseline),
             "candidate": _side(matched.candidate) if matched.candidate else None,
@@ -132,30 +174,40 @@ def _compare_set(matched: Matched, level: float) -> SetComparison:
 
 
 def _outcome(
-    overall: Difference | None, is_regression: bool, doubted: list[str], loss_allowed: float | None
+    overall: Difference | Totals | None,
+    is_regression: bool,
+    doubted: list[str],
+    loss_allowed: float | None = None,
+    logprob: LogprobComparison | None = None,
+    capacity: CapacityComparison | None = None,
 ) -> Outcome:
+    """Only a pass rules out a loss."""
+    if is_regression or doubted:
+        loss_allowed = None
+        logprob = {**logprob, "loss_ruled_out": None} if logprob else None
+        capacity = {**capacity, "loss_ruled_out": None} if capacity else None
     return {
         "verdict": "regression" if is_regression else "inconclusive" if doubted else "pass",
         "regression": is_regression,
         "sentence": "",
         "doubts": doubted,
-        "loss_ruled_out": None if is_regression or doubted else loss_allowed,
+        "loss_ruled_out": loss_allowed,
         **_totals(overall),
+        "logprob": logprob,
+        "capacity": capacity,
     }
 
 
-def _totals(overall: Difference | None) -> Totals:
-    if overall:
-        return {**overall}
+def _totals(overall: Difference | Totals | None) -> Totals:
     return {
-        "cases": 0,
-        "baseline": None,
-        "candidate": None,
-        "difference": None,
-        "interval": None,
-        "confidence": None,
-        "p_value": None,
-        "few_haystacks": False,
+        "cases": overall["cases"] if overall else 0,
+        "baseline": overall["baseline"] if overall else None,
+        "candidate": overall["candidate"] if overall else None,
+        "difference": overall["difference"] if overall else None,
+        "interval": overall["interval"] if overall else None,
+        "confidence": overall["confidence"] if overall else None,
+        "p_value": overall["p_value"] if overall else None,
+        "few_haystacks": overall["few_haystacks"] if overall else False,
     }
 
 
@@ -178,64 +230,3 @@ def _settings_that_differ(matched: Matched) -> dict[str, list[object]]:
     )
     names = sorted(name for name in first | second if first.get(name) != second.get(name))
     return {name: [first.get(name), second.get(name)] for name in names}
-
-
-def doubts(matched: Matched, loss_allowed: float | None) -> Iterator[str]:
-    """Each as a clause. `loss_allowed` is the largest that the interval allows, if any case was paired."""
-    counts = matched.counts
-    if failed := counts["failed_in_baseline"]:
-        yield f"the baseline failed on {plural(failed, 'case')} that the candidate answered, so run it again"
-    if lacking := counts["not_in_baseline"]:
-        yield (
-            f"the baseline lacks {plural(lacking, 'case')} that the candidate answered, so run those "
-            "or select what both ran, as with --max-length"
-        )
-    if (failed := counts["failed_in_both"]) > _MOST_FAILED_IN_BOTH * len(matched.answered):
-        yield f"the baseline failed on {plural(failed, 'case')} that the candidate did not answer either"
-    if loss_allowed is None or not matched.answered:
-        yield "there is no case that both answered"
-    elif loss_allowed >= LARGE_LOSS:
-        yield (
-            f"with {plural(len(matched.answered), 'case')} answered by both, the interval still allows a loss "
-            f"of {100 * loss_allowed:.1f} points, so run more"
-        )
-    if loss_allowed is not None and matched.answered:
-        yield from _near_chance(matched, loss_allowed)
-
-
-def is_length_search(matched: Matched) -> bool:
-    """Whether `run --find-length` chose either run's cases, and no later run filled them in."""
-    differ = any(matched.unpaired[name] for name in ("missing", "not_in_baseline"))
-    return any(_searched(run, differ) for run in (matched.baseline, matched.candidate) if run)
-
-
-def _near_chance(matched: Matched, loss_allowed: float) -> Iterator[str]:
-    chances, verdicts = matched.baseline.chances, [own for own, _ in matched.answered]
-    verdicts = [each for each in verdicts if chances[each["id"]] < 1] or verdicts  # declining needs no skill
-    chance = fmean(matched.baseline.guesses[each["id"]] for each in verdicts)
-    estimate = estimate_of(observed(verdicts, "strict"))
-    figures = f"{estimate.share:.1%} right, where guessing gets {chance:.1%}"
-    if bounds(estimate)[0] <= chance:
-        yield f"the baseline is not shown to be above chance ({figures})"
-    elif estimate.share - chance <= max(LARGE_LOSS, loss_allowed):
-        yield f"the baseline is too near chance for a large loss to show ({figures})"
-
-
-def _searched(run: Scored, coverage_differs: bool) -> bool:
-    """Lines may lack the runner's mark, so a search is also known by the cases that it leaves out."""
-    units: dict[tuple[str, int], dict[str, set[bool]]] = defaultdict(lambda: defaultdict(set))
-    for each in sorted(run.verdicts, key=lambda each: each.get("scene", 0)):
-        place = "" if "scene" in each else each["task"], each["length"]
-        units[place][str(each.get("scene", each["id"]))].add(each["status"] != "missing")
-    begun = [own for own in units.values() if set().union(*own.values()) == {True, False}]
-    if any(each.get("find_length") for each in run.verdicts):
-        return bool(begun) or coverage_differs
-    asked = [[True in states for states in own.values()] for own in begun]
-    if "scene" not in run.verdicts[0]:
-        counts = Counter(sum(own) for own in asked if len(own) >= 2 * _FIRST_SEARCHED)
-        return coverage_differs and counts[_FIRST_SEARCHED] > 1
-    # A search asks the first scenes of several lengths, each scene whole, and adds to some of them.
-    are_whole = all(len(states) == 1 for own in begun for states in own.values())
-    are_first = all(own == sorted(own, reverse=True) for own in asked)
-    sizes = {sum(own) for own in asked}
-    return are_whole and are_first and len(asked) > 1 and (len(sizes) > 1 or sizes == {_FIRST_SEARCHED})

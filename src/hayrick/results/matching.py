@@ -1,7 +1,7 @@
 """Two runs case by case, on one set or on twins. Wherever runs are compared, a case that was too long is a guess."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -40,9 +40,14 @@ class Matched:
 
     @property
     def refused_lengths(self) -> list[int]:
-        """Where the baseline answered, and the candidate only refused."""
-        read = {own["length"] for own, _ in self.answered + self.newly_answered}
-        return sorted({own["length"] for own, _ in self.newly_refused} - read)
+        """Where the baseline answered, and the candidate only refused. Of ledgers, the loads."""
+        read = {_size(own) for own, _ in self.answered + self.newly_answered}
+        return sorted({_size(own) for own, _ in self.newly_refused} - read)
+
+    @property
+    def is_lacking(self) -> bool:
+        """A window that has shrunk, or a case that is lacking, is no matter of chance, so it needs no test."""
+        return bool(self.refused_lengths or self.unpaired["missing"] or self.unpaired["error"])
 
     @property
     def counts(self) -> PairCounts:
@@ -62,11 +67,12 @@ class Matched:
         }
 
 
-def match(baseline: Scored, candidate: Scored | None) -> Matched:
+def match(baseline: Scored, candidate: Scored | None, left_out: Container[str] = ()) -> Matched:
+    """`left_out` are ids of the baseline's set."""
     matched = Matched(baseline, candidate)
     others = counterparts(baseline, candidate) if candidate else [None] * len(baseline.cases)
     for case, own, other in zip(baseline.cases, baseline.verdicts, others, strict=True):
-        if case["rule"] == "nll":
+        if case["rule"] == "nll" or case["id"] in left_out:
             continue
         before, after = own["status"], other["status"] if other else "missing"
         if before in SCORED:
@@ -85,6 +91,11 @@ def match(baseline: Scored, candidate: Scored | None) -> Matched:
     return matched
 
 
+def _size(verdict: "Verdict") -> int:
+    """A ledger's length is measured, and differs between twins."""
+    return verdict.get("load", verdict["length"])
+
+
 def was_run(verdict: "Verdict") -> bool:
     return verdict["status"] not in ("missing", "error")
 
@@ -95,8 +106,13 @@ def pairs_of(baseline: Scored, cases: Iterable[Both], measure: Measure = "strict
     for own, other in cases:
         guess = baseline.guesses[own["id"]]
         scores = float(own.get(measure, guess)), float(other.get(measure, guess))
-        pairs.append(Pair(own["id"], own["task"], own["length"], _haystack(baseline, own), *scores))
+        pairs.append(pair_of(baseline, own, *scores))
     return pairs
+
+
+def pair_of(baseline: Scored, own: "Verdict", before: float, after: float) -> Pair:
+    depth = min((hit.depth for hit in own.get("hits", [])), default=None)
+    return Pair(own["id"], own["task"], own["length"], _haystack(baseline, own), before, after, depth=depth)
 
 
 def _haystack(scored: Scored, verdict: "Verdict") -> str:
@@ -122,7 +138,7 @@ def counterparts(baseline: Scored, candidate: Scored) -> list["Verdict | None"]:
     found = []
     for key, own in by_question(baseline).items():
         other = by_id.get(own["id"]) or by_key.get(key)
-        found.append(other if other and other["length"] == own["length"] else None)
+        found.append(other if other and _size(other) == _size(own) else None)
     if not any(found):
         raise HayrickError(
             f"the two builds of {baseline.manifest['name']} share no question: "

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple, TypedDict, TypeVar, cast
 
+from hayrick.results.student import standard_error
 from hayrick.results.verdicts import Verdict
 from hayrick_scoring.intervals import Observation, estimate_of, wilson
 
@@ -13,12 +14,13 @@ USUAL_LEVEL = 0.05
 """The share of runs in which a 95% interval misses the truth."""
 FEWEST_HAYSTACKS = 15
 """With fewer, a test over haystacks could miss a candidate that lost every case. The case is then the unit."""
+_LEAST_ERROR_IN_NATS = 0.001
 
 _Key = TypeVar("_Key", int, str)
 
 
 class Pair(NamedTuple):
-    """One case's two scores, each from 0 to 1."""
+    """One case's two scores, each from 0 to 1, or its two log-probabilities."""
 
     id: str
     task: str
@@ -27,12 +29,14 @@ class Pair(NamedTuple):
     baseline: float
     candidate: float
     weight: float = 1.0
+    depth: float | None = None
+    """Of its earliest target."""
 
 
 class Difference(TypedDict):
     cases: int
     baseline: float
-    """The share right."""
+    """The share right, or the mean log-probability."""
     candidate: float
     difference: float
     """The candidate's less the baseline's."""
@@ -76,14 +80,38 @@ def difference_of(
     }
 
 
-def direction(found: Difference) -> int:
-    """1 for a gain beyond chance, -1 for such a loss, and otherwise 0. Every verdict rests on this."""
+def logprob_difference_of(pairs: Sequence[Pair], level: float = USUAL_LEVEL) -> Difference:
+    """Student's interval, with the scene as the unit. Differences between lengths add no doubt."""
+    lengths = grouped(pairs, lambda pair: pair.length).values()
+    error = standard_error((_scene_changes(group, len(pairs)) for group in lengths), _LEAST_ERROR_IN_NATS)
+    change, margin = change_in(pairs) / len(pairs), error.margin(level)
+    return {
+        "cases": len(pairs),
+        "baseline": math.fsum(pair.baseline for pair in pairs) / len(pairs),
+        "candidate": math.fsum(pair.candidate for pair in pairs) / len(pairs),
+        "difference": change,
+        "interval": [change - margin, change + margin],
+        "confidence": 1 - level,
+        "p_value": error.p_value(change),
+        "few_haystacks": False,
+    }
+
+
+def _scene_changes(pairs: Sequence[Pair], all_cases: int) -> list[float]:
+    """Their mean is what these pairs add to the mean over all cases. A scene's size alone adds no spread."""
+    scenes, mean = grouped(pairs, lambda pair: pair.haystack).values(), change_in(pairs) / len(pairs)
+    residuals = [change_in(scene) - mean * len(scene) for scene in scenes]
+    return [(change_in(pairs) + len(scenes) * residual) / all_cases for residual in residuals]
+
+
+def direction(found: Difference, tolerance: float = 0) -> int:
+    """1 for a gain beyond chance and `tolerance`, -1 for such a loss, and otherwise 0. Verdicts rest on this."""
     low, high = found["interval"]
-    return (low > 0) - (high < 0)
+    return (low > 0) - (high < 0) if abs(found["difference"]) > tolerance else 0
 
 
 def change_in(pairs: Iterable[Pair]) -> float:
-    """How many more cases the candidate has right."""
+    """How many more cases the candidate has right, or how many more nats it has in all."""
     return math.fsum(pair.weight * (pair.candidate - pair.baseline) for pair in pairs)
 
 

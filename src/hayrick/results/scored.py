@@ -16,7 +16,14 @@ from hayrick.results.cells import Cell, cells_of, rounded_depths
 from hayrick.results.cuts import CUT, FEW_TOKENS, CutDetector
 from hayrick.results.formats import ToolRow, prediction_rows
 from hayrick.results.summary import Scores, summarise
-from hayrick.results.verdicts import Verdict, details_of, judge, settings_of, with_details_of_repeats
+from hayrick.results.verdicts import (
+    Verdict,
+    details_of,
+    judge,
+    settings_of,
+    with_details_of_repeats,
+    with_logprob,
+)
 from hayrick.selection import Selection
 from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import ANSWERS, Manifest, read_answers, read_manifest
@@ -77,7 +84,7 @@ def standing_predictions(
     rows: Rows, case_ids: set[str], options: Options
 ) -> tuple[dict[str, Prediction], int]:
     """The predictions by id, and how many unknown ids were skipped."""
-    predictions = [prediction_or_losses(where, row, options.blank) for where, row in rows]
+    predictions = [with_logprob(prediction_or_losses(where, row, options.blank), row) for where, row in rows]
     lines = defaultdict(list)
     for prediction in predictions:
         lines[prediction.id].append(prediction)

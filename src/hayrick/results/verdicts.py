@@ -29,6 +29,7 @@ class Details(TypedDict, total=False):
     made_by: str  # the model and its settings, as JSON with sorted keys
     provider: str  # who served it, behind a gateway
     find_length: bool  # it was chosen by a search for the effective length
+    logprob: float  # of the answer's first token, in nats
 
 
 def details_of(prediction: Prediction) -> Details:
@@ -49,7 +50,29 @@ def details_of(prediction: Prediction) -> Details:
         details["made_by"] = sys.intern(json.dumps(settings, sort_keys=True))
     if isinstance(fields.get("provider"), str) and fields["provider"].strip():
         details["provider"] = fields["provider"]
+    if prediction.status in SCORED and fields.get("logprob") not in (None, ""):
+        details["logprob"] = _logprob_of(prediction)
     return details
+
+
+def with_logprob(prediction: Prediction, row: Record) -> Prediction:
+    """Elsewhere a NaN is an empty cell. Here it may be a broken engine's, and must be refused."""
+    if "logprob" not in row:
+        return prediction
+    return prediction._replace(fields={**prediction.fields, "logprob": row["logprob"]})
+
+
+def _logprob_of(prediction: Prediction) -> float:
+    """A table may hold it as text."""
+    try:
+        logprob = float(str(prediction.fields["logprob"]))
+    except ValueError:
+        logprob = math.nan
+    if not -math.inf < logprob <= 0:
+        raise ScoringError(
+            f'{prediction.where}: "logprob" must be a finite number of nats, at most 0: correct it, or write null'
+        )
+    return logprob
 
 
 def reason_of(prediction: Prediction) -> str:
@@ -68,7 +91,7 @@ def with_details_of_repeats(prediction: Prediction, lines: Sequence[Prediction])
         **prediction.fields,
         "warnings": sorted({text for each in repeats for text in each.get("warnings", [])}),
     }
-    for key in ("prompt_tokens", "cached_tokens"):
+    for key in ("prompt_tokens", "cached_tokens", "logprob"):
         fields[key] = min((each[key] for each in repeats if key in each), default=None)
     fields["settings"] = json.loads(
         min((each["made_by"] for each in repeats if "made_by" in each), default="{}")

@@ -131,6 +131,7 @@ def compare_runs(
     selection: Selection,
     options: Options,
     workers: Workers,
+    tolerance: float,
 ) -> "Comparison":
     """On each set that the baseline ran. The candidate ran the same sets, or their `twins`."""
     from hayrick.results.compare import compare
@@ -149,7 +150,7 @@ def compare_runs(
                 pairs.append((scored, None))
                 continue
             # The baseline's cases are those compared, and a twin has other ids for them.
-            own = Selection(max_length=max(case["length"] for case in scored.cases))
+            own = _as_far_as(scored)
             folder = twin.obtain(own if twin.is_built_in_parts else None, workers)
             try:
                 pairs.append((scored, score_file(folder, path, own, options)))
@@ -157,7 +158,13 @@ def compare_runs(
                 if twins or ANOTHER_SET not in str(error):
                     raise
                 raise HayrickError(f"{error}\nFor a run on a twin, give --candidate-set") from None
-    return compare(pairs, _only_in_candidate(suite, baseline, candidate, twins))
+    return compare(pairs, _only_in_candidate(suite, baseline, candidate, twins), tolerance)
+
+
+def _as_far_as(scored: Scored) -> Selection:
+    if "load" in scored.cases[0]:
+        return Selection(max_load=max(case["load"] for case in scored.cases))
+    return Selection(max_length=max(case["length"] for case in scored.cases))
 
 
 def _only_in_candidate(suite: Suite, baseline: Path, candidate: Path, twins: Suite | None) -> list[str]:
