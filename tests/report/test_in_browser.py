@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from helpers import read_jsonl, write_jsonl
+from made_up_climbs import climb
 from made_up_results import CORE, scored
 
 from hayrick.report.runs import SuiteReport
@@ -138,3 +139,16 @@ def test_nothing_is_cut_off_or_tiny_on_a_phone_or_on_paper(scene_page, browser, 
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
+
+
+def test_a_cell_of_a_capacity_report_shows_the_cases_of_its_load(cli, ledgers_to_512, tmp_path, browser):
+    cases = read_jsonl(ledgers_to_512 / "answers.jsonl")
+    page, replies = tmp_path / "report.html", write_jsonl(tmp_path / "p.jsonl", climb(cases, 5000))
+    assert cli("report", ledgers_to_512, replies, "--out", page).status == 0
+    browser.get(page.as_uri())
+    assert browser.execute_script(CUT_OFF) == []
+
+    browser.find_element("css selector", '.cells [data-length="32"][data-task="rank"]').click()
+    dialog = dialog_with(browser, "Statements that decide it")
+    wanted = [case for case in cases if (case["load"], case["task"]) == (32, "rank")]
+    assert f"All ({len(wanted)})" in dialog.text and wanted[0]["question"] in dialog.text

@@ -82,9 +82,11 @@ def print_scores(title: str | None, scored: "Scored", *, disagreements: bool = F
 def print_media_differences(by_set: Mapping[str, "Scored"]) -> None:
     if len(by_set) < 2:  # scoring one set starts without NumPy
         return
+    from hayrick.results.media_capacity import media_capacity_lines
     from hayrick.results.media_difference import media_difference_lines, media_differences
 
-    for line in media_difference_lines(media_differences(list(by_set.values()))):
+    results = list(by_set.values())
+    for line in media_difference_lines(media_differences(results)) + media_capacity_lines(results):
         print(line)
 
 

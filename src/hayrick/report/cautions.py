@@ -56,6 +56,8 @@ def _about_set(label: str, report: Report) -> Iterator[str]:
     manifest = report.runs[0].scored.manifest
     if manifest["source"]["substituted"]:
         yield f"{label} was built from files other than its named source, so its scores compare with no others."
+    if report.axis == "load":
+        return  # a ledger has no haystack
     source = manifest["haystack"]["source_length"]
     lengths = {v["length"] for run in report.runs for v in run.verdicts(None) if "score" in v}
     if looped := sorted(length for length in lengths if length > source):

@@ -8,6 +8,7 @@ from hayrick.report.wording import depth_labels
 from hayrick.results.cells import Cell, cells_of, scores_by_place, target_depths
 from hayrick.results.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
+from hayrick_scoring.intervals import level_of
 
 NO_TARGET = "no needle"
 _MEASURED_STEP = 10.0  # in percent, for targets whose depth was not asked for
@@ -54,7 +55,7 @@ def depth_axis(report: Report, task: str) -> DepthAxis:
 
 
 def lengths_of(report: Report, task: str | None) -> list[int]:
-    return sorted({verdict["length"] for verdict in report.runs[0].verdicts(task)})
+    return sorted({level_of(verdict) for verdict in report.runs[0].verdicts(task)})
 
 
 def depth_grid(report: Report, run: Run, task: str) -> Grid:

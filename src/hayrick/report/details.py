@@ -13,6 +13,7 @@ from hayrick.report.runs import Report, Run, SuiteReport, metric_name
 from hayrick.report.wording import STATUS_NAMES, percent
 from hayrick.results.verdicts import Verdict, reason_of
 from hayrick.store.answers import AnswerLine
+from hayrick_scoring.intervals import level_of
 from hayrick_scoring.records import Prediction
 from hayrick_scoring.rules import RULES
 from hayrick_scoring.values import mentions, needles_of, plain_value
@@ -91,11 +92,13 @@ def _details(report: Report) -> tuple[list[dict[str, Any]], dict[str, list[_Repl
 def _case(report: Report, case: AnswerLine, axis: DepthAxis) -> dict[str, Any]:
     needles = needles_of(case, "target")[:_MOST_TARGETS] + needles_of(case, "decoy")[:_MOST_DECOYS]
     needles.sort(key=lambda needle: needle["position"])
+    load = f"{report.scale.in_words(case['load'])}, " if "load" in case else ""
     return {
         "id": case["id"],
         "task": case["task"],
-        "length": case["length"],
-        "size": report.scale.in_words(case["length"]),
+        "length": level_of(case),
+        "size": f"{load}{report.runs[0].scored.scale.in_words(case['length'])}",
+        "isLedger": bool(load),
         "rows": sorted(set(axis.rows_of(case))),
         "question": case["question"],
         "answers": case["answers"],
@@ -148,7 +151,7 @@ def spans_in_output(case: AnswerLine, output: str) -> list[Span]:
     """The last mark of an answer, and each answer's first mention, which the published rules go by."""
     mark = max(map(output.rfind, _ANSWER_MARKS))
     spans = [(mark, mark + len(_ANSWER_MARKS[0]))] if mark >= 0 else []
-    return spans + ([] if case["rule"] == "exact" else _first_spans(output, case["answers"]))
+    return spans + ([] if case["rule"] in ("exact", "ledger") else _first_spans(output, case["answers"]))
 
 
 def spans_in_judged(case: AnswerLine, judged: str) -> list[Span]:

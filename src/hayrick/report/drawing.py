@@ -102,7 +102,7 @@ def _installed_fonts() -> dict[str, str]:
     return {font.name: font.fname for font in regular if "LastResort" not in font.name.replace(" ", "")}
 
 
-def coverage(run: Run, task: str) -> str:
+def coverage(run: Run, task: str | None) -> str:
     statuses = Counter(verdict["status"] for verdict in run.verdicts(task))
     set_cases = run.scored.summary["coverage"]["set_cases"]
     cases = "cases" if len(run.scored.cases) == set_cases else f"selected cases (the set has {set_cases:,})"

@@ -15,7 +15,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from hayrick.report.cells import depth_grid
 from hayrick.report.drawing import COLOURS, coverage, drawable, extra_tick_inches, framed, label_x, look
-from hayrick.report.points import Curves, Point, by_length, over_lengths
+from hayrick.report.points import Curves, Point, by_length, by_tokens_written, over_lengths
 from hayrick.report.runs import Report, Run, SuiteReport
 from hayrick.report.sections import nll
 from hayrick.report.wording import STATUS_NAMES, percent
@@ -23,6 +23,9 @@ from hayrick.results.cells import Cell
 
 _HEIGHT = 2.3
 _KEY = "Bars are 95% intervals. Cases that were not scored are left out, and a hollow point lacks some."
+_CAPACITY_KEY = (
+    "Bars are 95% intervals. A hollow point is a bound. A dashed line joins the runs of one model."
+)
 _NOTHING = Point(math.nan, math.nan, math.nan, 0)
 UNSCORED = {"too_long": ("#dddddd", "////"), "error": ("#f6c9b0", "xxxx"), "missing": ("#f7f7f7", "....")}
 _HATCH_COLOUR = "#555555"
@@ -34,7 +37,7 @@ def figures(suite: SuiteReport) -> Iterator[tuple[str, Figure]]:
     for number, (prefix, report) in enumerate(zip(prefixes, suite.sets.values(), strict=True), 1):
         if prefixes.count(prefix) > 1:
             prefix += f"-{number}"
-        for name, figure in _of_set(report):
+        for name, figure in _of_ledgers(report) if report.axis == "load" else _of_set(report):
             yield (f"{prefix}-{name}" if len(prefixes) > 1 else name), figure
 
 
@@ -50,24 +53,36 @@ def _of_set(report: Report) -> Iterator[tuple[str, Figure]]:
         yield from section.figures.items()
 
 
+def _of_ledgers(report: Report) -> Iterator[tuple[str, Figure]]:
+    for task in report.tasks:
+        yield f"{_file_name(task)}-by-load", curves_figure(report, task, by_length(report, task))
+    if curves := by_tokens_written(report, None):
+        yield "capacity-by-tokens-written", curves_figure(report, None, curves)
+
+
 def _file_name(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-")
 
 
-def curves_figure(report: Report, task: str, curves: Curves) -> Figure:
+def curves_figure(report: Report, task: str | None, curves: Curves) -> Figure:
+    """With no task, the curves are of capacity."""
     metric, runs = report.metric(task).capitalize(), [run for run, _ in curves.series]
-    caption = [_KEY, "" if curves.chance is None else "The dashed line is chance.", curves.note]
+    caption = [_KEY, "The dashed line is chance." if curves.dashed else "", curves.note]
+    if task is None:
+        metric, caption = "Capacity (statements)", [_CAPACITY_KEY, curves.note]
     for run in runs:
         caption += [coverage(run, task), run.scored.summary["signature"]]
     figure, axes = framed(
-        f"{metric} against {curves.against} on {report.set_name}, task {task}",
+        f"{metric} against {curves.against} on {report.set_name}" + (f", task {task}" if task else ""),
         caption,
         size=(6.3, _HEIGHT),
         right=0.45,
         below=0.65 + extra_tick_inches(report.scale) + 0.18 * len(runs),
     )
     axes.set(xlabel=curves.x_title, ylabel=metric, xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), axisbelow=True)
-    axes.set_yticks([n / 4 for n in range(5)], [f"{n * 25}%" for n in range(5)], fontsize=8)
+    axes.set_yticks(
+        [height for height, _ in curves.y_ticks], [label for _, label in curves.y_ticks], fontsize=8
+    )
     axes.grid(axis="y", color="0.92")
     axes.spines[["top", "right"]].set_visible(False)
     label_x(axes, [place for place, _ in curves.ticks], ["\n".join(lines) for _, lines in curves.ticks])
@@ -80,8 +95,8 @@ def curves_figure(report: Report, task: str, curves: Curves) -> Figure:
         fontsize=8,
         borderaxespad=0,
     )
-    if curves.chance is not None:
-        axes.axhline(curves.chance, color="0.45", lw=0.8, ls="--", zorder=1)
+    for line in curves.dashed:
+        axes.plot(*zip(*line, strict=True), color="0.45", lw=0.8, ls="--", zorder=1)
     return figure
 
 

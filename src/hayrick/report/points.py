@@ -4,18 +4,28 @@ import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import median
 
-from hayrick.media.lengths import Scale
+from hayrick._util.strings import plural
+from hayrick.media.lengths import ROUND_COUNTS, Scale
 from hayrick.report.cells import depth_axis, lengths_of
 from hayrick.report.runs import NEARLY_ALL, Report, Run
-from hayrick.report.wording import chance_rates, in_sentence, listed
+from hayrick.report.wording import (
+    capacity_words,
+    chance_by_load,
+    chance_rates,
+    in_sentence,
+    interval_text,
+    listed,
+    percent,
+)
 from hayrick.results.cells import target_scores
 from hayrick.results.tallies import mean_and_interval
 from hayrick.results.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
-from hayrick_scoring.intervals import Observation
+from hayrick_scoring.capacity import budget_of
+from hayrick_scoring.intervals import Observation, level_of
 
 _Observed = tuple[int, "Verdict", float]
 """The number of a point, a case, and its score there."""
@@ -23,11 +33,14 @@ _Observed = tuple[int, "Verdict", float]
 
 @dataclass(frozen=True)
 class Point:
+    """Its heights run from 0 to 1."""
+
     share: float
     low: float
     high: float
     cases: int
     is_partial: bool = False
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,30 +55,85 @@ class Curves:
     labels: list[str]
     series: list[tuple[Run, list[Point | None]]]
     """A point for each place. None breaks the line, where joining would invent a score."""
-    chance: float | None = None
+    dashed: list[list[tuple[float, float]]] = field(default_factory=list)
+    """Lines through places and heights. On a chart of scores, that is chance."""
     note: str = ""
+    y_ticks: Sequence[tuple[float, str]] = tuple((n / 4, f"{25 * n}%") for n in range(5))
 
 
 def by_length(report: Report, task: str | None) -> Curves:
+    """Along the set's axis, which may be its loads."""
     scale, key, lengths = report.scale, report.score_key, lengths_of(report, task)
-    is_log = lengths[-1] > 3 * median(lengths)
+    is_log = report.axis == "load" or lengths[-1] > 3 * median(lengths)
     spaced = [math.log(length) if is_log else length for length in lengths]
     places = [(at - spaced[0]) / (spaced[-1] - spaced[0]) for at in spaced] if len(lengths) > 1 else [0.5]
-    cases = Counter(verdict["length"] for verdict in report.runs[0].verdicts(task))
+    cases = Counter(level_of(verdict) for verdict in report.runs[0].verdicts(task))
     series = []
     for run in report.runs:
-        found = ((lengths.index(v["length"]), v, v[key]) for v in run.verdicts(task) if key in v)
+        found = ((lengths.index(level_of(v)), v, v[key]) for v in run.verdicts(task) if key in v)
         series.append((run, _pooled(found, [cases[length] for length in lengths])))
     rates = chance_rates(report, task)
+    chance = [(0.0, rates[0]), (1.0, rates[0])] if len(rates) == 1 and rates[0] < 1 else []
+    if report.axis == "load" and len(places) > 1:
+        chance = list(zip(places, chance_by_load(report, task), strict=True))
     return Curves(
-        "length",
-        scale.axis_title("Length") + (", log scale" if is_log else ""),
+        report.axis,
+        scale.axis_title(report.axis.capitalize()) + (", log scale" if is_log else ""),
         [(place, scale.tick_lines(length)) for place, length in zip(places, lengths, strict=True)],
         places,
         [scale.in_words(length) for length in lengths],
         series,
-        chance=rates[0] if len(rates) == 1 and rates[0] < 1 else None,
+        dashed=[chance] if chance else [],
     )
+
+
+def by_tokens_written(report: Report, task: str | None) -> Curves | None:
+    """Each run's capacity against its mean reply, since a total would also grow with the loads climbed."""
+    found = []
+    for run in report.runs:
+        budget = budget_of(run.verdicts(task))
+        if (capacity := run.capacity(task)) and budget["tokens_written"]:
+            found.append((run, capacity, budget["tokens_written"] / budget["replies"], budget["replies"]))
+    if not found:
+        return None
+    place_of, x_ticks = _log_axis([tokens for _, _, tokens, _ in found], ROUND_COUNTS)
+    ends = [end for _, capacity, _, _ in found for end in capacity["interval"]]
+    height_of, y_ticks = _log_axis(ends, [2**power for power in range(40)])
+    series, by_model = [], defaultdict(list)
+    for number, (run, capacity, tokens, replies) in enumerate(found):
+        height, low, high = map(height_of, (capacity["statements"], *capacity["interval"]))
+        value, interval = capacity_words(run, task)
+        text = f"{value} statements" + (f" ({interval})" if interval else "")
+        points: list[Point | None] = [None] * len(found)
+        points[number] = Point(height, low, high, replies, bool(capacity["limited_by"]), text)
+        series.append((run, points))
+        by_model[run.scored.summary["model"]].append((place_of(tokens), height))
+    drawn = {run.name for run, _ in series}
+    left_out = [in_sentence(run.name) for run in report.runs if run.name not in drawn]
+    return Curves(
+        "tokens written",
+        "Mean tokens written in a reply, log scale",
+        [(place, [label]) for place, label in x_ticks],
+        [place_of(tokens) for _, _, tokens, _ in found],
+        [f"{tokens:,.0f} tokens a reply" for _, _, tokens, _ in found],
+        series,
+        dashed=[sorted(line) for model, line in by_model.items() if model and len(line) > 1],
+        note=f"Left out, with no capacity or no count of tokens: {listed(left_out)}." if left_out else "",
+        y_ticks=y_ticks[:: 1 + len(y_ticks) // 8],
+    )
+
+
+def _log_axis(
+    values: Sequence[float], steps: Sequence[int]
+) -> tuple[Callable[[float], float], list[tuple[float, str]]]:
+    """The place of a value, and the ticks, on an axis between the steps that lie outside all the values."""
+    first = max((step for step in steps if step < min(values)), default=steps[0])
+    last = min((step for step in steps if step > max(*values, first)), default=steps[-1])
+
+    def place_of(value: float) -> float:
+        return math.log(min(last, max(first, value)) / first) / math.log(last / first)
+
+    return place_of, [(place_of(step), f"{step:,}") for step in steps if first <= step <= last]
 
 
 def over_lengths(report: Report, task: str) -> list[Curves]:
@@ -152,7 +220,7 @@ def _pooled(found: Iterable[_Observed], expected_cases: Sequence[int]) -> list[P
         share, interval = mean_and_interval(group)
         assert share is not None and interval
         cases = len({each.verdict["id"] for each in group})
-        points[number] = Point(
-            share, interval[0], interval[1], cases, cases < NEARLY_ALL * expected_cases[number]
-        )
+        text = f"{percent(share)} ({interval_text(interval)}) over {plural(cases, 'case')}"
+        is_partial = cases < NEARLY_ALL * expected_cases[number]
+        points[number] = Point(share, interval[0], interval[1], cases, is_partial, text)
     return points

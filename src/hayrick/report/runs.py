@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
@@ -11,10 +12,13 @@ from hayrick._util.strings import encodable
 from hayrick.errors import HayrickError
 from hayrick.media.lengths import Scale
 from hayrick.results.scored import Scored
+from hayrick.results.summary import Capacity
 from hayrick.results.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.records import SCORED
+from hayrick_scoring.totals import not_needed
 
+_LOADS = Scale("ledger", "statements", limit=2**20, examples="256")
 NEARLY_ALL = 0.95
 """A run with this share of another's cases counts as being as whole, so that a few errors do not set it apart."""
 
@@ -31,8 +35,21 @@ class Run:
 
     def judged(self, task: str | None) -> list[tuple[AnswerLine, Verdict]]:
         """The cases of one task, with their verdicts. None stands for all that ask a question."""
-        pairs = zip(self.scored.cases, self.scored.verdicts, strict=True)
+        pairs = zip(self.scored.cases, self._shown_verdicts, strict=True)
         return [pair for pair in pairs if (pair[0]["task"] == task if task else pair[0]["rule"] != "nll")]
+
+    @cached_property
+    def _shown_verdicts(self) -> list[Verdict]:
+        """The cases that a climb left out have a status of their own."""
+        verdicts = self.scored.verdicts
+        if not self.scored.summary["by_load"]:
+            return verdicts
+        dropped = {each["id"] for each in not_needed(self.scored.cases[0], verdicts)}
+        return [{**each, "status": "not_needed"} if each["id"] in dropped else each for each in verdicts]
+
+    def capacity(self, task: str | None) -> Capacity | None:
+        summary = self.scored.summary
+        return summary["by_task"][task]["capacity"] if task else summary["capacity"]
 
     @property
     def whole_tier(self) -> tuple[str, int] | None:
@@ -56,8 +73,14 @@ class Report:
     strict: bool = False
 
     @property
+    def axis(self) -> Literal["length", "load"]:
+        """What grows from case to case. The report's `lengths` are places on it."""
+        return "load" if "load" in self.runs[0].scored.cases[0] else "length"
+
+    @property
     def scale(self) -> Scale:
-        return self.runs[0].scored.scale
+        """Of the axis."""
+        return _LOADS if self.axis == "load" else self.runs[0].scored.scale
 
     @property
     def tasks(self) -> list[str]:
@@ -109,6 +132,12 @@ class SuiteReport:
     @property
     def title(self) -> str:
         return ", ".join(self.sets) if len(self.sets) > 1 else next(iter(self.sets.values())).set_name
+
+    def along(self, axis: str) -> "SuiteReport":
+        """The sets that have that axis."""
+        return SuiteReport(
+            self.models, {label: each for label, each in self.sets.items() if each.axis == axis}
+        )
 
     def only(self, label: str) -> "SuiteReport":
         report = self.sets[label]

@@ -8,18 +8,20 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from hayrick.report.capacity import capacity_opening
 from hayrick.report.cautions import reasons_of, warnings_of
 from hayrick.report.cells import depth_grid, lengths_of, task_grid
 from hayrick.report.drawing import saved
 from hayrick.report.nll_curves import nll_figure, worth_figure
-from hayrick.report.overview import overview, task_entry
-from hayrick.report.points import by_length, over_lengths
+from hayrick.report.overview import Table, overview, task_entry
+from hayrick.report.points import by_length, by_tokens_written, over_lengths
 from hayrick.report.power_law import FIRST_POSITION, law_of
-from hayrick.report.ranking import difference_among, rank
-from hayrick.report.runs import Report, SuiteReport
-from hayrick.report.verdict import verdict
-from hayrick.report.wording import chance_text, effective_text, what_it_asks
+from hayrick.report.ranking import Ranking, difference_among, rank
+from hayrick.report.runs import Report, Run, SuiteReport
+from hayrick.report.verdict import Verdict, verdict
+from hayrick.report.wording import capacity_words, chance_text, effective_text, what_it_asks
 from hayrick.results.matching import pairs_of, was_run
+from hayrick.results.media_capacity import ledger_sets, media_ratios
 from hayrick.results.media_difference import media_differences
 from hayrick.results.nll_scores import FEWEST_DOCUMENTS
 from hayrick.results.paired import Difference
@@ -37,23 +39,42 @@ class Section:
     """Its name in the page's list of contents."""
 
 
+def opening(suite: SuiteReport) -> tuple[Verdict, list[Table], Ranking | None]:
+    """Each set of ledgers has a verdict of its own, and the other sets share one, which rests on the ranking."""
+    found = [capacity_opening(label, each, suite.models) for label, each in suite.along("load").sets.items()]
+    verdicts, tables, ranking = [each for each, _ in found], [table for _, table in found], None
+    if (others := suite.along("length")).sets:
+        ranking = rank(others)
+        verdicts.append(verdict(others, ranking))
+        tables += overview(others, ranking)
+    claim, *reasons = (text for each in verdicts for text in (each.claim, *each.reasons))
+    return Verdict(claim, reasons), tables, ranking
+
+
 def summary(suite: SuiteReport) -> Iterator[Section]:
-    ranking = rank(suite)
+    found, tables, ranking = opening(suite)
     values = {
         "ranking": ranking,
-        "verdict": verdict(suite, ranking),
-        "tables": overview(suite, ranking),
+        "verdict": found,
+        "tables": tables,
         "warnings": warnings_of(suite),
     }
     yield Section("summary.html", values)
 
 
-def lengths(suite: SuiteReport) -> Iterator[Section]:
-    sets = []
-    for label, report in suite.sets.items():
+def curves(suite: SuiteReport) -> Iterator[Section]:
+    for axis in ("load", "length"):
+        yield from _curves_along(suite, axis)
+
+
+def _curves_along(suite: SuiteReport, axis: str) -> Iterator[Section]:
+    sets, has_lengths = [], axis == "length"
+    for label, report in suite.along(axis).sets.items():
         if not report.tasks:
             continue
-        pooled: list[str | None] = [None] if report.has_scenes and len(report.tasks) > 1 else []
+        pooled: list[str | None] = (
+            [None] if has_lengths and report.has_scenes and len(report.tasks) > 1 else []
+        )
         charts = [
             {
                 "task": task,
@@ -67,14 +88,14 @@ def lengths(suite: SuiteReport) -> Iterator[Section]:
             {
                 "label": label,
                 "report": report,
-                "claim": verdict(alone, rank(alone)).claim if is_contested else "",
+                "claim": verdict(alone, rank(alone)).claim if has_lengths and is_contested else "",
                 "charts": charts,
-                "pairs": list(_pairs_by_task(report)),
+                "pairs": list(_pairs_by_task(report)) if has_lengths else [],
             }
         )
     if sets:
-        values = {"sets": sets, "task_entry": task_entry, "effective_text": effective_text}
-        yield Section("lengths.html", values, link="By length")
+        values = {"sets": sets, "axis": axis, "task_entry": task_entry, "effective_text": effective_text}
+        yield Section("lengths.html", values, link=f"By {axis}")
 
 
 def _pairs_by_task(report: Report) -> Iterator[tuple[str, str, str, Difference | None]]:
@@ -86,19 +107,39 @@ def _pairs_by_task(report: Report) -> Iterator[tuple[str, str, str, Difference |
         yield task, first.name, second.name, difference_among(pairs, len(rows)) if pairs else None
 
 
+def budget(suite: SuiteReport) -> Iterator[Section]:
+    sets = []
+    for label, report in suite.along("load").sets.items():
+        charts = [
+            (task, found) for task in (None, *report.tasks) if (found := by_tokens_written(report, task))
+        ]
+        if charts:
+            sets.append((label, report, charts))
+    if sets:
+        yield Section("budget.html", {"sets": sets}, link="By tokens written")
+
+
 def media(suite: SuiteReport) -> Iterator[Section]:
-    found = []
+    found, capacities = [], []
     for model in suite.models:
         own = [run.scored for report in suite.sets.values() if (run := report.run_of(model))]
         found += [(model, difference) for difference in media_differences(own)]
-    if found:
-        yield Section("media.html", {"differences": found}, link="By medium")
+        if len(sets := ledger_sets(own)) > 1:
+            capacities.append((model, [Run(model, scored) for scored in sets], media_ratios(sets)))
+    if found or capacities:
+        values = {"differences": found, "capacities": capacities, "capacity_words": capacity_words}
+        yield Section("media.html", values, link="By medium")
 
 
 def heat_maps(suite: SuiteReport) -> Iterator[Section]:
     sets = []
     for number, (label, report) in enumerate(suite.sets.items()):
-        by_task = [(run, task_grid(report, run)) for run in report.runs] if len(report.tasks) > 1 else []
+        has_loads = report.axis == "load"  # a question on a ledger has no one depth
+        by_task = (
+            [(run, task_grid(report, run)) for run in report.runs]
+            if len(report.tasks) > 1 or has_loads
+            else []
+        )
         tasks = [
             {
                 "task": task,
@@ -106,9 +147,9 @@ def heat_maps(suite: SuiteReport) -> Iterator[Section]:
                 "grids": [(run, depth_grid(report, run, task)) for run in report.runs],
                 "curves": over_lengths(report, task),
             }
-            for task in report.tasks
+            for task in ([] if has_loads else report.tasks)
         ]
-        if tasks:
+        if report.tasks:
             sets.append(
                 {"number": number, "label": label, "report": report, "by_task": by_task, "tasks": tasks}
             )
@@ -167,7 +208,8 @@ def terms(suite: SuiteReport) -> Iterator[Section]:
 
 SECTIONS: list[Callable[[SuiteReport], Iterator[Section]]] = [
     summary,
-    lengths,
+    curves,
+    budget,
     media,
     heat_maps,
     losses,

@@ -1,6 +1,6 @@
 """Which model is better and how sure that is, in words. A model alone is measured against guessing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from hayrick._util.strings import plural
@@ -17,7 +17,7 @@ from hayrick.report.wording import (
 )
 from hayrick.results.comparison import Finding
 from hayrick.results.matching import match
-from hayrick.results.paired import USUAL_LEVEL, Difference, confidence_text, direction
+from hayrick.results.paired import USUAL_LEVEL, confidence_text, direction
 from hayrick.results.parts import findings, parts_of
 from hayrick.results.tallies import mean_and_interval, observed
 
@@ -75,35 +75,39 @@ def _standing(ranking: Ranking, *, starts_sentence: bool = False) -> str:
         else:
             text = f"no model is shown to be the best: {listed([first, *close])} are too close to tell apart."
         return text[0].upper() + text[1:] if starts_sentence else text
-    surely = "clearly" if all(lead["p_value"] <= _CLEAR for lead in leads.values()) else "probably"
+    surely = sureness(lead["p_value"] for lead in leads.values())
     if len(leads) == 1:
         return f"{first} is {surely} better than {second}."
     return f"{first} is {surely} the best of the {len(ranking.ranked)} models."
+
+
+def sureness(p_values: Iterable[float]) -> str:
+    return "clearly" if max(p_values) <= _CLEAR else "probably"
 
 
 def _evidence(ranking: Ranking) -> str:
     first, second = ranking.ranked[:2]
     lead = ranking.leads[second]
     interval = f"{confidence_text(lead['confidence'])} interval {interval_text(lead['interval'])}"
+    odds = odds_text(lead["p_value"], is_shown=bool(direction(lead)))
     if len(ranking.ranked) > 2:
         interval += f", widened for comparing {len(ranking.ranked)} models"
     return (
         f"On {_shared_cases(ranking)}, {in_sentence(first)} has a {ranking.measure} of "
         f"{percent(ranking.scores[first])} and {in_sentence(second)} has {percent(ranking.scores[second])}: "
         f"a difference of {100 * lead['difference']:z.1f} points ({interval})."
-        + (f" Equal models would differ so much {_odds(lead)}." if lead["difference"] else "")
+        + (f" Equal models would differ so much {odds}." if lead["difference"] else "")
         + (" With so few haystacks, this may not hold for others." if lead["few_haystacks"] else "")
     )
 
 
-def _odds(lead: Difference) -> str:
+def odds_text(p_value: float, *, is_shown: bool) -> str:
     """Rounded away from once in 20, so that the words never sit on the wrong side of the verdict."""
-    p_value = lead["p_value"]
     if p_value <= _CLEAR:
         return "less than once in 1,000 tries"
     if p_value > 0.5:
         return "more often than not"
-    tries = max(21, round(1 / p_value)) if direction(lead) else min(19, round(1 / p_value))
+    tries = max(21, round(1 / p_value)) if is_shown else min(19, round(1 / p_value))
     return f"about once in {tries:,} tries"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from hayrick.media.lengths import Scale
-from hayrick.report.runs import Report
+from hayrick.report.runs import Report, Run
 from hayrick.results.effective_length import (
     CANNOT_TELL,
     NEAR_CHANCE,
@@ -17,9 +17,11 @@ from hayrick.results.effective_length import (
 from hayrick.results.paired import end_text
 from hayrick.store.answers import AnswerLine
 from hayrick.tasks import all_scene_tasks, all_tasks
+from hayrick.tasks.ledger_tasks import LEDGER_TASKS
 from hayrick_scoring.exact import NONE
+from hayrick_scoring.intervals import grouped
 
-STATUS_NAMES = {"too_long": "too long", "error": "in error", "missing": "not run"}
+STATUS_NAMES = {"too_long": "too long", "error": "in error", "missing": "not run", "not_needed": "not needed"}
 _QUESTION_CHARACTERS = 160
 
 
@@ -71,6 +73,18 @@ def effective_text(effective: EffectiveLength, scale: Scale) -> tuple[str, str]:
     ), f"95%: {span}"
 
 
+def capacity_words(run: Run, task: str | None) -> tuple[str, str]:
+    """In statements, and then its interval, if it has one."""
+    if not (capacity := run.capacity(task)):
+        return "none", ""
+    if capacity["limited_by"] == "floor":
+        return f"under {run.scored.cases[0]['loads'][0]:,}", ""
+    low, high = capacity["interval"]
+    if capacity["limited_by"]:
+        return f"at least {capacity['statements']:,}", f"{low:,} or more"
+    return f"{capacity['statements']:,}", f"{low:,} to {high:,}"
+
+
 def depth_labels(depths: Sequence[float]) -> list[str]:
     """With as few decimals as keep them apart."""
     for digits in range(5):
@@ -95,6 +109,8 @@ def what_it_asks(report: Report, task: str | None) -> str:
     """A task that does not say is shown by one of its questions."""
     if task is None:
         return f"The share right over the {len(report.tasks)} tasks."
+    if report.axis == "load" and task in LEDGER_TASKS:
+        return LEDGER_TASKS[task].asks
     known = all_scene_tasks().get(task) or all_tasks().get(task)
     if known and known.asks:
         return known.asks
@@ -102,10 +118,17 @@ def what_it_asks(report: Report, task: str | None) -> str:
     return f"For example: “{question[:_QUESTION_CHARACTERS]}{'…' * (len(question) > _QUESTION_CHARACTERS)}”"
 
 
+def chance_by_load(report: Report, task: str | None) -> list[float]:
+    by_load = grouped(report.runs[0].verdicts(task), "load")
+    return [fmean(verdict["chance"] for verdict in group) for _, group in by_load]
+
+
 def chance_rates(report: Report, task: str | None) -> list[float]:
     """Lowest first: the grids of one task may differ. Empty if the set does not say."""
     run = report.runs[0]
     cases = [case for case, _ in run.judged(task)]
+    if report.axis == "load":
+        return sorted(chance_by_load(report, task))
     if all(
         case.get("chance") for case in cases
     ):  # a user's own questions have 0, for a rate that is not known

@@ -15,16 +15,18 @@ from hayrick.report.cautions import warnings_of
 from hayrick.report.details import packed_details, shortened
 from hayrick.report.drawing import saved, style
 from hayrick.report.figures import figures
-from hayrick.report.overview import Entry, Table, overview
-from hayrick.report.ranking import rank
+from hayrick.report.overview import Entry, Table
 from hayrick.report.runs import SuiteReport
-from hayrick.report.sections import SECTIONS
-from hayrick.report.verdict import verdict
+from hayrick.report.sections import SECTIONS, opening
 from hayrick.sources.own_output import own_paths
 
 MOST_BYTES = 9_500_000
 _FRAME_BYTES = 50_000  # more than the style, the script and the dialog take
 _KEY = "The range beside a score is its 95% interval. Coverage is the share of the cases that were scored."
+_CAPACITY = (
+    "A capacity is the number of statements at which half the answers are right, allowing for guessing. "
+    "The range beside it is its 95% interval."
+)
 _HEADLINE = " A headline of 100% is perfect, and one of 0% is guessing."
 
 
@@ -102,8 +104,7 @@ def _templates() -> Environment:
 
 
 def markdown(suite: SuiteReport) -> str:
-    ranking = rank(suite)
-    found, tables = verdict(suite, ranking), overview(suite, ranking)
+    found, tables, ranking = opening(suite)
     runs = [run for report in suite.sets.values() for run in report.runs]
     signatures = [f"{' '.join(run.name.split())}: {run.scored.summary['signature']}" for run in runs]
     text = paragraphs(
@@ -111,7 +112,8 @@ def markdown(suite: SuiteReport) -> str:
         f"**{plain(found.claim)}**",
         *map(plain, found.reasons),
         *map(_table, tables),
-        _KEY + (_HEADLINE if any(each.has_headline for each in tables) else ""),
+        _CAPACITY if suite.along("load").sets else "",
+        _KEY + (_HEADLINE if any(each.has_headline for each in tables) else "") if ranking else "",
         bullets(f"**Warning:** {plain(warning)}" for warning in warnings_of(suite)),
         fenced("text", "\n".join(signatures)),
     )

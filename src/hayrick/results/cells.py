@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from hayrick.results.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
+from hayrick_scoring.intervals import level_of
 
 Place = TypeVar("Place")
 
@@ -23,8 +24,8 @@ class Cell:
 
     @property
     def status(self) -> str:
-        """The commonest reason for a case to have no score: `too_long`, `error` or `missing`."""
-        return max(("error", "too_long", "missing"), key=self.unscored.__getitem__)
+        """The commonest reason for a case to have no score."""
+        return max(("error", "too_long", "missing", "not_needed"), key=self.unscored.__getitem__)
 
 
 def cells_of(
@@ -33,15 +34,15 @@ def cells_of(
     *,
     strict: bool,
 ) -> dict[tuple[int, Place], Cell]:
-    """By length and place. `places_of` gives one place for a whole case, or one for each of its targets."""
+    """By length (or load) and place. `places_of` gives one place for a whole case, or one for each of its targets."""
     cells: dict[tuple[int, Place], Cell] = defaultdict(Cell)
     for case, verdict in judged:
         if "score" in verdict:
             for place, score in scores_by_place(case, verdict, places_of(case), strict=strict).items():
-                cells[case["length"], place].scores.append(score)
+                cells[level_of(case), place].scores.append(score)
         else:
             for place in set(places_of(case)):
-                cells[case["length"], place].unscored[verdict["status"]] += 1
+                cells[level_of(case), place].unscored[verdict["status"]] += 1
     return dict(cells)
 
 

@@ -64,7 +64,9 @@ _Verdicts = tuple["Verdict", "Verdict"]
 def media_differences(results: Sequence[Scored]) -> list[MediaDifference]:
     """For each two sets of different media that hold the same scenes. Text comes first."""
     order = list(MEDIA)
-    with_scenes = [scored for scored in results if "scene" in scored.cases[0]]
+    with_scenes = [
+        scored for scored in results if "scene" in scored.cases[0] and "load" not in scored.cases[0]
+    ]
     with_scenes.sort(key=lambda scored: order.index(scored.manifest["modality"]))
     found = []
     for first, second in combinations(with_scenes, 2):

@@ -97,9 +97,11 @@ def scores_json(suite: Suite, by_set: Mapping[str, Scored]) -> dict[str, Any]:
     """What `hayrick score --json` prints."""
     result = suite.as_json({label: scored.summary for label, scored in by_set.items()})
     if suite.is_several:
+        from hayrick.results.media_capacity import media_ratios
         from hayrick.results.media_difference import media_differences  # scoring one set starts without NumPy
 
         result["media_differences"] = media_differences(list(by_set.values()))
+        result["media_ratios"] = media_ratios(list(by_set.values()))
     return result
 
 

@@ -65,7 +65,9 @@ function describeCase(found, number, runs) {
     element("small", `${found.task}, ${found.size}, `, element("code", found.id)),
     labelled("Question", found.question),
     labelled("Answer", [found.answers.join(", "), ...found.aliases].join(", or ")),
-    labelled("Needles", needles.length ? "" : "none holds the answer"), element("ul", ...needles),
+    found.isLedger ? labelled("Statements that decide it", needles.length ? "at most eight are listed" : "all")
+      : labelled("Needles", needles.length ? "" : "none holds the answer"),
+    element("ul", ...needles),
     ...runs.map((run, place) => describeReply(run.name, run.replies[number], place === 0)));
 }
 

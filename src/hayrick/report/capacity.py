@@ -1,0 +1,117 @@
+"""What opens a report on ledgers: which model has the higher capacity, and the table of capacities."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import permutations
+from math import comb
+from typing import cast
+
+from hayrick.report.overview import Entry, Row, Table
+from hayrick.report.runs import Report, Run
+from hayrick.report.verdict import Verdict, odds_text, sureness
+from hayrick.report.wording import capacity_words, in_sentence, listed, unscored_text
+from hayrick.results.capacity_ratio import CapacityRatio, capacity_ratio, ratio_direction
+from hayrick.results.paired import USUAL_LEVEL, confidence_text
+from hayrick.results.summary import Budget
+from hayrick_scoring.capacity import BOUNDS
+
+_Ratios = dict[tuple[str, str], CapacityRatio]
+"""The first model's capacity over the second's."""
+
+
+def capacity_opening(label: str, report: Report, models: list[str]) -> tuple[Verdict, Table]:
+    """`models` are those of the whole report."""
+    ratios = _ratios([run for run in report.runs if run.capacity(None)])
+
+    def standing(run: Run) -> tuple[int, int]:
+        # Runs that stopped early compare on the loads that both finished, which their capacities do not show.
+        leads = sum(found["ratio"] > 1 for (name, _), found in ratios.items() if name == run.name)
+        return leads, capacity["statements"] if (capacity := run.capacity(None)) else 0
+
+    runs = sorted(report.runs, key=standing, reverse=True)
+    rows = [Row(run.name, run.number, _entries(report, run)) for run in runs]
+    rows += [Row(model, number, []) for number, model in enumerate(models) if not report.run_of(model)]
+    headings = ["Capacity, over all tasks", *report.tasks, "Reply limit", "Tokens written", "Climb"]
+    return _verdict(label, runs, ratios), Table(label, headings, rows, has_headline=False)
+
+
+def _ratios(runs: list[Run]) -> _Ratios:
+    """The data choose which model is first, so every pair of models counts as a comparison."""
+    ratios, comparisons = {}, comb(len(runs), 2)
+    for run, other in permutations(runs, 2):
+        verdicts = other.scored.verdicts, run.scored.verdicts
+        found = capacity_ratio(*verdicts, run.scored.cases[0], level=USUAL_LEVEL / comparisons)
+        assert found
+        found["p_value"] = min(1.0, found["p_value"] * comparisons)
+        ratios[run.name, other.name] = found
+    return ratios
+
+
+def _verdict(label: str, runs: list[Run], ratios: _Ratios) -> Verdict:
+    ranked = [run for run in runs if run.capacity(None)]
+    reasons = [text] if (text := " ".join(_bounds(runs))) else []
+    if not ranked:
+        return Verdict(f"On {label}, no model has a capacity over all tasks.", reasons)
+    first, *others = ranked
+    name = in_sentence(first.name)
+    if not others:
+        value, interval = capacity_words(first, None)
+        within = f" (95% interval {interval})" if interval else ""
+        return Verdict(f"On {label}, {name} has a capacity of {value} statements{within}.", reasons)
+    leads = {in_sentence(other.name): ratios[first.name, other.name] for other in others}
+    close = [other for other, lead in leads.items() if ratio_direction(lead) <= 0]
+    surely = sureness(lead["p_value"] for lead in leads.values())
+    if close:
+        claim = f"the capacities of {listed([name, *close])} are too close to tell apart"
+    elif len(others) == 1:
+        claim = f"{name} {surely} has a higher capacity than {next(iter(leads))}"
+    else:
+        claim = f"{name} {surely} has the highest capacity of the {len(ranked)} models"
+    return Verdict(f"On {label}, {claim}.", [_evidence(name, leads), *reasons])
+
+
+def _evidence(name: str, leads: dict[str, CapacityRatio]) -> str:
+    parts = []
+    for other, lead in leads.items():
+        low, high = lead["interval"]
+        reach = f", on the loads up to {lead['to_load']:,}, where a run stopped" if lead["to_load"] else ""
+        parts.append(f"{lead['ratio']:,.2f} times that of {other} ({low:,.2f} to {high:,.2f}{reach})")
+    nearest = max(leads.values(), key=lambda lead: lead["p_value"])
+    confidence = confidence_text(nearest["confidence"])
+    text = f"The capacity of {name} is {listed(parts)}. "
+    if len(leads) > 1:
+        return f"{text}These are {confidence} intervals, widened for comparing {len(leads) + 1} models."
+    odds = odds_text(nearest["p_value"], is_shown=bool(ratio_direction(nearest)))
+    return f"{text}That is a {confidence} interval. Equal models would differ so much {odds}."
+
+
+def _bounds(runs: list[Run]) -> Iterator[str]:
+    for run in runs:
+        name, capacity = in_sentence(run.name), run.capacity(None)
+        if not capacity:
+            yield f"{name} is not ranked: some cases of the lowest load were not run, or ended in an error."
+        elif (limit := capacity["limited_by"]) == "floor":
+            yield f"{name} is at chance on the lowest load of every task."
+        elif limit:
+            yield f"The capacity of {name} is only a lower bound: {BOUNDS[limit]}."
+    if any(each["status"] == "too_long" for run in runs for each in run.scored.verdicts):
+        yield "Refused ledgers count as guesses."
+
+
+def _entries(report: Report, run: Run) -> list[Entry]:
+    budget = cast(Budget, run.scored.summary["budget"])
+    limit, written = budget["reply_limit"], budget["tokens_written"]
+    statuses = Counter(verdict["status"] for verdict in run.verdicts(None))
+    del statuses["not_needed"]
+    counts = "; ".join([f"{budget['replies']:,} scored", *unscored_text(statuses)])
+    return [
+        *(
+            Entry(*capacity_words(run, task), is_muted=not run.capacity(task))
+            for task in (None, *report.tasks)
+        ),
+        Entry(f"{limit:,}", "tokens") if limit else Entry("the server's own", is_muted=True),
+        Entry("not counted", is_muted=True)
+        if written is None
+        else Entry(f"{written:,}", f"{written / budget['replies']:,.0f} a reply"),
+        Entry("partial" if run.scored.summary["coverage"]["partial"] else "finished", counts),
+    ]
