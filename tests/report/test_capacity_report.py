@@ -51,7 +51,7 @@ def test_the_table_shows_bounds_as_bounds_beside_the_budget(scored):
     assert list(rows) == ["short", "whole", "none"] and "short clearly has the highest" in found.claim
     assert overall["short"].startswith("at least") and overall["none"] == "under 16"
     assert overall["whole"] == str(whole.summary["capacity"]["statements"])
-    assert (rows["whole"]["Reply limit"].value, rows["whole"]["Tokens written"].note) == ("900", "10 a reply")
+    assert (rows["whole"]["Reply limit"].value, rows["whole"]["Tokens written"].value) == ("900", "10")
     assert rows["whole"]["Climb"].value == "finished" and "not run" not in rows["whole"]["Climb"].note
 
 

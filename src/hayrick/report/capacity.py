@@ -112,6 +112,6 @@ def _entries(report: Report, run: Run) -> list[Entry]:
         Entry(f"{limit:,}", "tokens") if limit else Entry("the server's own", is_muted=True),
         Entry("not counted", is_muted=True)
         if written is None
-        else Entry(f"{written:,}", f"{written / budget['replies']:,.0f} a reply"),
+        else Entry(f"{written / budget['replies']:,.0f}", f"a reply; {written:,} in all"),
         Entry("partial" if run.scored.summary["coverage"]["partial"] else "finished", counts),
     ]
