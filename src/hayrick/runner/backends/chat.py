@@ -1,15 +1,21 @@
 """Asking an OpenAI-compatible server's chat API."""
 
 import re
+from collections.abc import Mapping
 
 from hayrick.case import CaseRecord
+from hayrick.errors import HayrickError
 from hayrick.export.cache_breakpoints import Breakpoint
 from hayrick.export.request_json import GAP
 from hayrick.export.services import Json, chat_body
 from hayrick.media.rendering import Renderer, openai_block
-from hayrick.results.refusals import limit_of
-from hayrick.runner.backends import Endpoint
+from hayrick.media.text.render import prompt
+from hayrick.results.refusals import Limit, limit_of
+from hayrick.runner.backends import Endpoint, Outcome
+from hayrick.runner.backends.client import reason
 from hayrick.runner.backends.compatible import CompatibleBackend
+from hayrick.runner.backends.engines import ENGINES, LlamaCpp, RefusedError
+from hayrick.runner.backends.starter import Starter, find_starter
 from hayrick.runner.backends.transport import Response
 
 # Ollama ignores the newer name, OpenAI refuses the older, and some refuse the newer. These are tried in turn.
@@ -29,6 +35,31 @@ class ChatBackend(CompatibleBackend):
         is_named = any(name in extra for name in _LIMIT_NAMES[0])
         self._limit_names = _LIMIT_NAMES[1:2] if is_named or not self._reply_limit else _LIMIT_NAMES
         self._names_refused = 0
+        self._starter: Starter | None = None
+
+    def choose_asking(self) -> str | None:
+        engines = (engine(self._server, self._url, self._generation) for engine in ENGINES)
+        self._starter = find_starter(engines, self._backoff) if self._is_text else None
+        if self._starter is None:
+            return None
+        if self._generation.temperature:
+            raise HayrickError("a started reply is decoded greedily: leave out --temperature")
+        self._admitted = True
+        if isinstance(self._starter.engine, LlamaCpp):
+            self._capacity = self._llama_slots()
+        return "logprob" if self._starter.gives_logprobs else "started"
+
+    def _exchange(self, case: CaseRecord, alone: bool) -> tuple[Outcome, Mapping[str, str]]:
+        if self._starter is None:
+            return super()._exchange(case, alone)
+        assert case.reply_start
+        try:
+            return self._starter.ask(prompt(self._renderer.stored, case), case.reply_start, case.answers), {}
+        except RefusedError as error:
+            status, headers, text, _ = error.response
+            if limit_of(status, text) is Limit.REPLY:  # a few tokens, which no option can lower
+                return Outcome("too_long", reason=reason(str(error))), headers
+            return self._failure(case, status, text, alone), headers
 
     def _send(self, case: CaseRecord, defaults: Json, breakpoint: Breakpoint | None) -> Response:
         """Under the first names for the limit that the server takes."""

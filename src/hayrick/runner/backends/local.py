@@ -62,6 +62,7 @@ class LocalBackend:
 
     def choose_asking(self) -> str:
         self._starts_replies = True
+        self._template_options = self._template_options or started.NO_THINKING
         return "logprob"
 
     def ask(self, case: CaseRecord) -> Outcome:
@@ -91,10 +92,8 @@ class LocalBackend:
         )
 
     def _finish_reply(self, case: CaseRecord) -> Outcome:
-        head = self._before_reply(prompt(self._stored, case))
-        begun, answered = (
-            self._encode(f"{head}{end}") for end in (case.reply_start, started.answered_start(case))
-        )
+        text = f"{self._before_reply(prompt(self._stored, case))}{case.reply_start}"
+        begun, answered = self._encode(text), self._encode(f"{text} {case.answers[0]}")
         target = started.target_of(begun, answered, self._tokenizer.decode)
         if len(answered) > self._window:
             return self._too_long(answered)
@@ -107,7 +106,7 @@ class LocalBackend:
         for token in islice(self._greedy(reading, logits), limit):
             reply.append(token)
             output = self._tokenizer.decode(reply)
-            if any(mark in output for mark in started.stops(case)):
+            if any(mark in output for mark in started.stops(case.answers)):
                 break
         return Outcome(
             "ok",
@@ -151,18 +150,14 @@ class LocalBackend:
         return self._local.encode(text, special=not self._tokenizer.chat_template)
 
     def _before_reply(self, question: str) -> str:
-        """A template lays out a given reply as a final answer, where its prompt for one may invite thinking."""
-        if not self._tokenizer.chat_template:
-            return self._chat(question) + "\n"
-        return started.with_thinking_closed(
-            self._chat(question, started.PLACEHOLDER).rpartition(started.PLACEHOLDER)[0]
-        )
+        text = self._chat(question)
+        return text + (started.thinking_closer(text) if self._tokenizer.chat_template else "\n")
 
-    def _chat(self, question: str, reply: str | None = None) -> str:
+    def _chat(self, question: str) -> str:
         if not self._tokenizer.chat_template:
             return f"{self._system}\n\n{question}" if self._system else question
-        messages = started.messages(self._system, question, reply)
-        options = self._template_options | {"tokenize": False, "add_generation_prompt": reply is None}
+        messages = started.messages(self._system, question)
+        options = self._template_options | {"tokenize": False, "add_generation_prompt": True}
         try:
             return str(self._tokenizer.apply_chat_template(messages, **options))
         except Exception as error:  # a template is a program, and may raise anything

@@ -6,6 +6,7 @@ import math
 import re
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar
 
@@ -96,16 +97,20 @@ class ServiceBackend(ABC):
         try:
             with self._turns.take() as alone:
                 start = time.monotonic()
-                response = self._post(case)
+                outcome, headers = self._exchange(case, alone)
                 seconds = time.monotonic() - start
         except NoResponseError as error:
             return Attempt(Outcome("error", reason=str(error), outage=True), {} if error.retryable else None)
+        return Attempt(
+            replace(outcome, latency_seconds=round(seconds, 3)), headers if outcome.outage else None
+        )
+
+    def _exchange(self, case: CaseRecord, alone: bool) -> tuple[Outcome, Mapping[str, str]]:
+        """Gives the response's headers too."""
+        response = self._post(case)
         if response.status < 300:
-            outcome = self._reply(case, response.text, alone)
-        else:
-            outcome = self._failure(case, response.status, response.text, alone)
-        outcome = replace(outcome, latency_seconds=round(seconds, 3))
-        return Attempt(outcome, response.headers if outcome.outage else None)
+            return self._reply(case, response.text, alone), response.headers
+        return self._failure(case, response.status, response.text, alone), response.headers
 
     def _reply(self, case: CaseRecord, text: str, alone: bool) -> Outcome:
         try:

@@ -5,15 +5,14 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hayrick.case import CaseRecord
-
 WAYS_OF_ASKING = {
     "logprob": "each reply is started, and the log-probability of its answer is recorded",
     "started": "each reply is started, but this server gives no log-probability for its answer",
     None: "replies cannot be started here, so cases are asked plainly, with no log-probabilities",
 }
-NO_NUMBER = "the model's log-probability for the answer is not a number"
-PLACEHOLDER = "The reply goes here"
+NO_NUMBER = "the model gave no number as the answer's log-probability"
+NO_THINKING = {"enable_thinking": False}
+"""For the chat template, unless the user has options of their own."""
 
 LEAST_LOGPROB = -100.0  # about where a float32 probability becomes 0, which each engine reports differently
 SPARE_TOKENS = 3  # for a quotation mark before the answer, and to see that its last word ends
@@ -28,17 +27,13 @@ class Target(NamedTuple):
     reply_tokens: int
 
 
-def messages(system: str | None, question: str, reply: str | None = None) -> list[dict[str, str]]:
-    turns = {"system": system, "user": question, "assistant": reply}
+def messages(system: str | None, question: str) -> list[dict[str, str]]:
+    turns = {"system": system, "user": question}
     return [{"role": role, "content": content} for role, content in turns.items() if content]
 
 
-def answered_start(case: CaseRecord) -> str:
-    return f"{case.reply_start} {case.answers[0]}"
-
-
 def target_of(started: list[int], answered: list[int], decode: Callable[[list[int]], str]) -> Target:
-    """From the tokens of the whole prompt, without the answer and with it. Alone, a word may be split otherwise."""
+    """From the tokens of a start, without the answer and with it. Alone, a word may be split otherwise."""
     first = shared_count(started, answered)
     # Some tokenizers give the space a token of its own, which says nothing of the answer.
     while not decode([answered[first]]).strip():
@@ -51,9 +46,9 @@ def shared_count(one: list[int], other: list[int]) -> int:
     return next(differences, min(len(one), len(other)))
 
 
-def stops(case: CaseRecord) -> list[str]:
+def stops(answers: tuple[str, ...]) -> list[str]:
     """The marks at which the answer has been given."""
-    return [mark for mark in ".,\n" if not any(mark in answer for answer in case.answers)]
+    return [mark for mark in ".,\n" if not any(mark in answer for answer in answers)]
 
 
 def recorded(logprob: float) -> float | None:
@@ -66,7 +61,9 @@ def open_thinking(prompt: str) -> str:
     return found[1] if found else ""
 
 
-def with_thinking_closed(prompt: str) -> str:
-    """So that what follows is the reply itself."""
+def thinking_closer(prompt: str) -> str:
+    """What must follow a prompt for the next words to be the reply itself."""
+    if prompt.endswith("<|start|>assistant"):  # gpt-oss names a channel first
+        return "<|channel|>final<|message|>"
     tag = open_thinking(prompt)
-    return f"{prompt}\n{tag[0]}/{tag[1:]}\n\n" if tag else prompt
+    return f"\n{tag[0]}/{tag[1:]}\n\n" if tag else ""
