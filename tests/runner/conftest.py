@@ -4,7 +4,7 @@ import json
 from contextlib import ExitStack
 
 import pytest
-from helpers import build, prose, write_recipe
+from helpers import build, prose, write_recipe, write_scene_recipe
 from loopback import JsonHandler, LoopbackServer
 
 import hayrick
@@ -87,3 +87,11 @@ def run(cli, ladder, server, out):
     """`hayrick run` on the ladder, one case at a time. A later flag overrides these."""
     flags = ["--model", "m", "--base-url", server.url, "--out", out, "--concurrency", 1]
     return lambda *more: cli("run", ladder, *flags, *more)
+
+
+@pytest.fixture(scope="session")
+def gate(tmp_path_factory, _own_cache):
+    """Two contexts of 1K, whose cases have a `reply_start`."""
+    folder = tmp_path_factory.mktemp("gate")
+    (folder / "book.txt").write_text(prose(400))
+    return build(write_scene_recipe(folder, "book.txt", ["1K"], {"tasks": ["recall"]})).path

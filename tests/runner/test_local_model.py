@@ -97,3 +97,21 @@ def test_a_reply_stops_at_the_models_end_token(scenes, cases, out):
         scenes.run(model, out, model="tiny")
     scenes.run(hayrick.TransformersModel(model, tokenizer), out, model="tiny", ids=cases[0].id)
     assert [(row["status"], row["output"]) for row in read_jsonl(out)] == [("ok", tokenizer.decode(reply[0]))]
+
+
+def test_a_started_reply_has_the_log_probability_of_an_uncached_pass(gate, out):
+    model, tokenizer = tiny("mistral", sliding_window=64)
+    opened = hayrick.open(gate)
+    cases = list(opened.cases())[:2]
+    own = hayrick.TransformersModel(model, tokenizer, chat_template_kwargs={"think": True})
+    opened.run(own, out, model="tiny", ids=[case.id for case in cases])
+    rows = {row["id"]: row for row in read_jsonl(out)}
+    for case in cases:
+        ids = tokenizer.encode(
+            f"<user>{case.prompt()}</user>\n<assistant><think>\n\n</think>\n\n{case.reply_start}"
+        )
+        row = rows[case.id]
+        logits, reply = uncached(model, ids, row["output_tokens"])
+        wanted = logits.log_softmax(-1)[tokenizer.encode(f" {case.answers[0]}")[0]].item()
+        assert row["logprob"] == pytest.approx(wanted, abs=1e-3)
+        assert (row["output"], row["settings"]["asked"]) == (tokenizer.decode(reply), "logprob")
