@@ -1,5 +1,5 @@
 PYTHON ?= python3
-SUITE ?= core/text core/hard capacity/text gate/text starter
+SUITE ?= core/text core/hard capacity gate/text starter
 SOURCES ?=
 OUT ?= out
 SET ?= $(if $(filter command line,$(origin SUITE)),$(SUITE),$(OUT))
@@ -23,7 +23,7 @@ IN_BOTH := tests/media/text tests/test_collection.py
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-22s%s\n", $$1, $$2}'
 
-build-all: .venv/.installed ## Build and verify core-text, core-hard, capacity-text, gate-text and the starter suite; or SUITE=open SOURCES="name=path ..." OUT=out
+build-all: .venv/.installed ## Build and verify core-text, core-hard, gate-text, and the suites capacity and starter; or SUITE=open SOURCES="name=path ..." OUT=out
 	@$(BIN)/hayrick build $(SUITE) --out "$(OUT)" $(addprefix --source ,$(SOURCES)) $(FLAGS)
 
 publish: .venv/.installed ## Publish the sets in out/, or SET=core: REPO=owner/name FLAGS=--dry-run

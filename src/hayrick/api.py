@@ -31,7 +31,12 @@ if TYPE_CHECKING:
     from hayrick.runner.run import Limits
     from hayrick.suite.run import RunOne
 
-_ACCESSORS = {"text": "prompt()", "video": "frames()", "audio": "samples()"}
+_ACCESSORS = {
+    "text": "prompt()",
+    "video": "frames()",
+    "audio": "samples()",
+    "audiovisual": "frames() and samples(),",
+}
 
 
 class Case:
@@ -65,7 +70,7 @@ class Case:
         return f"<Case {self.id}>"
 
     def messages(self, *, plain: bool = True) -> list[dict[str, Any]]:
-        """One user message, all in memory. A video or audio case's content is OpenAI-style parts.
+        """One user message, all in memory. Frames and sound are OpenAI-style parts.
 
         A text case's content is one string, which is all that many chat templates can render. With `plain=False`
         it is parts too.
@@ -76,19 +81,19 @@ class Case:
 
     def prompt(self) -> str:
         """The plain user message of a text case."""
-        self._require("text")
+        self._require("text", self.modality == "text")
         return prompt(self._stored, self._record)
 
     def frames(self) -> Iterator[tuple[str, bytes]]:
-        """Each frame of a video case, as its timestamp and its JPEG."""
-        self._require("video")
+        """Each frame of a video or audiovisual case, as its timestamp and its JPEG."""
+        self._require("video", medium_of(self._stored.manifest).has_frames)
         from hayrick.media.video.render import VideoRenderer
 
         return VideoRenderer(self._stored).timed_frames(self._record)
 
     def samples(self) -> Iterator[NDArray[np.int16]]:
-        """The 16 kHz mono sound of an audio case, in chunks."""
-        self._require("audio")
+        """The 16 kHz mono sound of an audio or audiovisual case, in chunks."""
+        self._require("audio", medium_of(self._stored.manifest).has_sound)
         from hayrick.media.audio.render import samples
 
         return (chunk.copy() for chunk in samples(self._stored, self._record))
@@ -96,14 +101,15 @@ class Case:
     def as_file(self) -> AbstractContextManager[Path]:
         """A temporary .txt, .mp4 or .flac file, for a model with its own loader. Use it in a `with` block.
 
-        A loader that samples fewer frames, or cuts audio at 30 seconds, drops the needle.
+        A loader that samples fewer frames, or cuts audio at 30 seconds, drops the needle. An audiovisual case's
+        .mp4 has its sound.
         """
         from hayrick.export.files import temporary_file
 
         return temporary_file(renderer_of(self._stored), self._record)
 
-    def _require(self, modality: str) -> None:
-        if self.modality != modality:
+    def _require(self, modality: str, has_it: bool) -> None:
+        if not has_it:
             method = _ACCESSORS.get(self.modality, "as_file()")
             raise HayrickError(f"{self.id} is {self.modality}, not {modality}: use {method} or messages()")
         require_extras(*medium_of(self._stored.manifest).extras)

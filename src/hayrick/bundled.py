@@ -1,5 +1,7 @@
 """The suites and source pins that come with Hayrick."""
 
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -18,3 +20,10 @@ def recipes() -> dict[str, list[Path]]:
     """The recipes of each SUITE and each SUITE/RECIPE."""
     suites = {suite.name: recipes_in(suite) for suite in SUITES.iterdir() if suite.is_dir()}
     return suites | {f"{suite}/{path.stem}": [path] for suite, paths in suites.items() for path in paths}
+
+
+@cache
+def ledger_bank() -> Mapping[str, str]:
+    """The words of a ledger's names, in order, each with the code point of its picture."""
+    lines = (Path(__file__).parent / "tasks" / "ledger_words.tsv").read_text(encoding="utf-8").splitlines()
+    return dict(line.split("\t") for line in lines)

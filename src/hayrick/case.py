@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
@@ -85,6 +85,8 @@ class PlacedLedger:
     payees: NDArray[np.int64]
     positions: NDArray[np.int64]
     sizes: NDArray[np.int64]
+    columns: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
+    """What else its medium needs to render each statement, such as where a name is shown."""
 
     def __len__(self) -> int:
         return len(self.payers)

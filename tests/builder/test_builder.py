@@ -12,7 +12,6 @@ import pytest
 from helpers import GPT2, build, ffmpeg, prose, read_jsonl, write_recipe
 
 import hayrick
-from hayrick.media import MEDIA
 
 
 @pytest.fixture
@@ -152,7 +151,10 @@ def test_running_out_of_room_leaves_no_set(hay):
 
 def test_the_manifest_names_the_libraries_that_shaped_the_set(sets):
     ffmpeg_says = ffmpeg("-version").decode().split()[2]
-    assert {modality: hayrick.open(sets(modality)).manifest["libraries"] for modality in MEDIA} == {
+    assert {
+        modality: hayrick.open(sets(modality)).manifest["libraries"]
+        for modality in ("text", "video", "audio")
+    } == {
         "text": {"tokenizers": version("tokenizers")},
         "video": {"ffmpeg": ffmpeg_says, "pillow": version("pillow")},
         "audio": {"ffmpeg": ffmpeg_says},

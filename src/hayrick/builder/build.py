@@ -22,7 +22,7 @@ from hayrick.errors import HayrickError, located
 from hayrick.media import MEDIA, extras_to_build
 from hayrick.media.haystack import Prepared, describe_shards
 from hayrick.recipe import Recipe, seed_advice
-from hayrick.sources.catalog import is_open, license_id
+from hayrick.sources.catalog import find_pin, is_open, license_id
 from hayrick.sources.source import Source, find_source, local_path
 from hayrick.store.ledgers import LEDGERS_FILE, ledger_writer
 from hayrick.store.manifest import (
@@ -49,7 +49,7 @@ _NO_SOURCE: SourceRecord = {
     "restricted": False,
     "substituted": False,
 }
-"""For ledgers, which are all Hayrick's own work."""
+"""For ledgers that are all Hayrick's own work."""
 
 
 @dataclass(frozen=True)
@@ -144,10 +144,12 @@ def _build(
             engine.paper_wording.prompt.splitlines()[-1],
             json.dumps(medium.own_needle_prompt),
         )
-    haystack = (
-        medium.prepare(recipe, source, cache, workers) if source else Prepared([], _NO_SOURCE["sha256"])
-    )
-    source_record = _source_record(source, recipe, haystack.content_sha256) if source else _NO_SOURCE.copy()
+    if source:
+        haystack = medium.prepare(recipe, source, cache, workers)
+        source_record = _source_record(source, recipe, haystack.content_sha256)
+    else:
+        source_record = _ledger_source_record(medium.ledger_source)
+        haystack = Prepared([], source_record["sha256"])
     if haystack.films:
         source_record["films"] = haystack.films
     preparation = {**engine.preparation, **haystack.preparation}
@@ -225,6 +227,19 @@ def _source_record(source: Source, recipe: Recipe, content_sha256: str) -> Sourc
         "url": terms.url,
         "restricted": not is_open(terms.license),
         "substituted": terms.substituted,
+    }
+
+
+def _ledger_source_record(name: str | None) -> SourceRecord:
+    if not (pin := find_pin(name or "")):
+        return _NO_SOURCE.copy()
+    assert pin.members_sha256
+    return _NO_SOURCE | {
+        "name": pin.name,
+        "sha256": pin.members_sha256,
+        "license": pin.license,
+        "credit": pin.credit,
+        "url": pin.url,
     }
 
 

@@ -280,7 +280,7 @@ def _outline(case: CaseRecord, is_plain: bool) -> str:
         if needle in shown:
             lines += [
                 _gap(skipped, needle.depth > depth, not case.ledger),
-                needle.text if is_plain else f"[needle: {needle.text}]",
+                needle.text if is_plain else f"[{'statement' if case.ledger else 'needle'}: {needle.text}]",
             ]
             depth, skipped = needle.depth, 0
         else:

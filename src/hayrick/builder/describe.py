@@ -1,5 +1,6 @@
 """A set or a case described, for the card, `hayrick info` and `hayrick show`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -71,13 +72,19 @@ def case_info(folder: Path, case_id: str) -> CaseInfo:
     (case,) = Selection(ids=[case_id]).cases(stored)
     renderer = renderer_of(stored)
     positions = [renderer.describe_position(needle.position) for needle in case.needles]
-    return CaseInfo(case, stored.manifest["unit"], positions, renderer.outline(_with_few_statements(case)))
+    shown = _with_few_statements(
+        case, None if medium_of(stored.manifest).has_plain_prompt else renderer.describe_position
+    )
+    return CaseInfo(case, stored.manifest["unit"], positions, renderer.outline(shown))
 
 
-def _with_few_statements(case: CaseRecord) -> CaseRecord:
+def _with_few_statements(case: CaseRecord, describe_position: Callable[[int], str] | None) -> CaseRecord:
     """A context of hundreds of statements is shown by its start and its end."""
     if case.ledger:
-        lines = case.ledger.read().lines()
+        lines = [
+            f"[{describe_position(each.position)}: {each.text}]" if describe_position else each.text
+            for each in case.ledger
+        ]
         if (left_out := len(lines) - 2 * _LINES_SHOWN) > 0:
             lines[_LINES_SHOWN:-_LINES_SHOWN] = [f"[... {left_out:,} more statements ...]"]
         shown = Piece("text", text="\n".join(lines))

@@ -14,11 +14,13 @@ from hayrick.media.needed import needed_length
 from hayrick.recipe import Recipe
 from hayrick.sources import voxpopuli
 from hayrick.sources.archives import has_wheel
+from hayrick.sources.catalog import find_pin
 from hayrick.sources.listing import is_archive
 from hayrick.sources.source import local_files, local_path, named_pin
 
 _STATEMENT_BYTES = 7
 _LEDGER_CASE_BYTES = 2_000
+_LEDGER_CLIPS_BYTES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,19 @@ def estimate_all(
             yield recipe, error
 
 
+def _ledgers_estimate(recipe: Recipe) -> Estimate:
+    medium, statements = MEDIA[recipe.modality], sum(recipe.loads) * recipe.grids[0].trials
+    pin = find_pin(medium.ledger_source or "")
+    download = pin.download_bytes if pin and not has_wheel(pin, cache_folder()) else 0
+    per_statement = _STATEMENT_BYTES * (1 + medium.has_frames + medium.has_sound)
+    tables = statements * per_statement + recipe.case_count * _LEDGER_CASE_BYTES
+    return Estimate(download, download + tables + medium.has_sound * _LEDGER_CLIPS_BYTES)
+
+
 def estimate(recipe: Recipe, supplied: Path | None) -> Estimate:
     """Raises if the source is missing."""
     if recipe.loads:
-        statements = sum(recipe.loads) * recipe.grids[0].trials
-        return Estimate(0, statements * _STATEMENT_BYTES + recipe.case_count * _LEDGER_CASE_BYTES)
+        return _ledgers_estimate(recipe)
     pin, root = named_pin(recipe), local_path(recipe, supplied)
     medium = MEDIA[recipe.modality]
     per_second = medium.scale(recipe.options).units_per_second

@@ -93,11 +93,17 @@ class ExportFormat:
     writes_folder: bool = True
     takes_generation: bool = False
     asks_for_replies: bool = False
-    only_for: str | None = None
-    """The one medium that it can hold."""
+    only_for: tuple[str, ...] = ()
+    """The media that it can hold, if not all."""
     limits: RequestLimits | None = None
     """Of the service that it is sent to."""
     extras: tuple[str, ...] = ()
+
+    def misfit(self, name: str, modality: str) -> str | None:
+        """Why it cannot hold a set of this medium."""
+        if self.only_for and modality not in self.only_for:
+            return f"{name} is for {' or '.join(self.only_for)} sets"
+        return None
 
 
 def case_json(renderer: Renderer, case: CaseRecord) -> dict[str, Any]:

@@ -86,4 +86,4 @@ def _finish_folder(renderer: Renderer, case: CaseRecord, folder: Path, out: Path
 
 
 FILES = ExportFormat(_export_files)
-MP4 = ExportFormat(_export_mp4, only_for="video")
+MP4 = ExportFormat(_export_mp4, only_for=("video", "audiovisual"))

@@ -52,5 +52,5 @@ def _as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-JSONL = ExportFormat(_export_jsonl, writes_folder=False, only_for="text")
+JSONL = ExportFormat(_export_jsonl, writes_folder=False, only_for=("text",))
 CSV = ExportFormat(_export_csv, writes_folder=False, asks_for_replies=True)

@@ -27,10 +27,8 @@ def export(
     if format_name not in FORMATS:
         raise HayrickError(f"{format_name!r} is not a format: {suggest(format_name, FORMATS)}")
     chosen, modality = FORMATS[format_name], stored.manifest["modality"]
-    if chosen.only_for not in (None, modality):
-        raise HayrickError(
-            f"{format_name} is for {chosen.only_for} sets: export {modality} with --format files"
-        )
+    if misfit := chosen.misfit(format_name, modality):
+        raise HayrickError(f"{misfit}: export {modality} with --format files")
     if generation and not chosen.takes_generation:
         others = ", ".join(name for name, other in FORMATS.items() if other.takes_generation)
         raise HayrickError(f"{format_name} holds no model settings: they are for {others}")

@@ -21,6 +21,7 @@ MEDIA = Registry[Medium](
         "text": "hayrick.media.text.medium:MEDIUM",
         "video": "hayrick.media.video.medium:MEDIUM",
         "audio": "hayrick.media.audio.medium:MEDIUM",
+        "audiovisual": "hayrick.media.audiovisual.medium:MEDIUM",
     }
 )
 

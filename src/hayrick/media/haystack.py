@@ -15,8 +15,7 @@ from hayrick._util.files import atomic
 from hayrick._util.hashing import hash_data
 from hayrick._util.workers import Workers
 from hayrick.case import Row
-from hayrick.media.protocol import Storage
-from hayrick.store.manifest import FileRecord, FilmRecord, ShardRecord, file_record
+from hayrick.store.manifest import FileRecord, FilmRecord, ShardRecord, Storage, file_record
 from hayrick.store.tables import HAYSTACK, shard_name, write_table
 
 _ROWS = "rows.bin"

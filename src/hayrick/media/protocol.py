@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from hayrick.errors import HayrickError
 from hayrick.recipe import QUESTIONS, SCENE
 from hayrick.sources.listing import HUB_PREFIX
+from hayrick.store.manifest import Manifest, Storage
 
 if TYPE_CHECKING:
     from hayrick._util.workers import Workers
@@ -24,26 +25,12 @@ if TYPE_CHECKING:
     from hayrick.recipe import Options, Recipe, RecipeKey
     from hayrick.sources.listing import SourceKind
     from hayrick.sources.source import Source
-    from hayrick.store.manifest import Manifest
     from hayrick.store.reader import StoredSet
 
 LOADER_ADVICE = """\
 A loader that samples fewer frames, or cuts audio at 30 seconds, drops the needle. Report such a case as
 `{"id": ..., "status": "too_long"}`, not as a miss.
 """
-
-
-class Storage(NamedTuple):
-    """How a medium's tables are cut up. In rows, not bytes, so that no encoder can move a boundary."""
-
-    unit: str
-    """Of a row's `start` and `size`."""
-    shard_rows: int
-    """About 64 MB."""
-    group_rows: int
-    """About 1 MB."""
-    needle_group_rows: int = 16
-    compress: bool = False
 
 
 class Medium(Protocol):
@@ -86,6 +73,8 @@ class Medium(Protocol):
 
     source_kind: SourceKind
     storage: Storage
+    ledger_source: str | None = None
+    """The named source that its ledgers are made of, if they are not all Hayrick's own work."""
     own_needle_prompt: str | None = None
     """The prompt for a recipe's own needle, where the paper's prompt speaks of the paper's needle."""
     identified_by_source_bytes: bool = True
@@ -107,6 +96,8 @@ class Medium(Protocol):
 
     has_plain_prompt: bool = False
     """Whether a case is one string."""
+    has_frames: bool = False
+    has_sound: bool = False
 
     def renderer(self, stored: StoredSet) -> Renderer: ...
 

@@ -100,21 +100,28 @@ class Renderer(ABC):
         self.write_file(case, path)
         return self.file_name.rpartition(".")[2]
 
-    def cell(self, case: CaseRecord) -> bytes | list[bytes]:
+    def cell(self, case: CaseRecord) -> bytes | list[bytes] | dict[str, Any]:
         """The case's value in `column`."""
         return b"".join(self._content_chunks(case))
 
     # Sizes
 
     def estimated_bytes(self, case: CaseRecord) -> int:
-        """Of the content, at the stored haystack's mean rate."""
+        """Of the content, at the stored haystack's mean rate, or a ledger's usual one."""
+        if case.ledger:
+            return round(case.length * self.ledger_bytes_per_length(case))
         manifest = self.stored.manifest
         records = manifest["files"] | manifest.get("absent", {})
         total = sum(records[shard["path"]]["size"] for shard in manifest["haystack"]["shards"])
         return case.length * self.stored_units_per_length * total // self.stored.size
 
+    def ledger_bytes_per_length(self, case: CaseRecord) -> float:
+        return 0
+
     def exceeds(self, case: CaseRecord, limit: int) -> bool:
         """Whether the stored rows that the case is cut from are past `limit` bytes."""
+        if case.ledger:  # it has no rows, so its estimate must be well past
+            return self.estimated_bytes(case) > 1.5 * limit
         spans = (piece.span for piece in case.pieces if piece.kind == "haystack")
         cuts = (cut for span in spans for cut in slices(self.stored, *span))
         sizes = (len(row.data) * (high - low) // row.size for row, low, high in cuts)

@@ -77,8 +77,9 @@ def _wheel_key(pin: Pin) -> list[object]:
     return [pin.wheel, pin.files, pin.members_sha256]
 
 
-def fetch_from_wheel(pin: Pin, cache: Path) -> list[Path]:
-    instead = f"or give your own copy with --source {pin.name}=PATH"
+def fetch_from_wheel(pin: Pin, cache: Path, instead: str = "") -> list[Path]:
+    """`instead` ends the advice in an error."""
+    instead = instead or f"or give your own copy with --source {pin.name}=PATH"
 
     def make(folder: Path) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=folder) as downloads:

@@ -1,8 +1,8 @@
 """The table of ledgers, in format 3. Each is a row group of its own, so that only one is in memory at a time."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +16,8 @@ from hayrick.store.tables import arrow_column, shard_name
 
 LEDGERS_FILE = shard_name("ledgers", 0)
 
+_WORDS = pa.schema({"id": pa.string(), "sentence": pa.string(), "names": pa.list_(pa.string())})
 _NUMBERS = ("payers", "payees", "positions", "sizes")
-_SCHEMA = pa.schema(
-    {"id": pa.string(), "sentence": pa.string(), "names": pa.list_(pa.string())}
-    | dict.fromkeys(_NUMBERS, pa.list_(pa.int64()))
-)
-_ENCODINGS = {f"{name}.list.element": "DELTA_BINARY_PACKED" for name in _NUMBERS}
 
 KeepLedger = Callable[[PlacedLedger], StoredLedger]
 
@@ -31,33 +27,40 @@ def ledger_writer(path: Path) -> Iterator[KeepLedger]:
     """Gives a function that adds a ledger to the file. They can be read once the block has ended."""
     ids: list[str] = []
 
+    @cache
+    def writer(schema: pa.Schema) -> pq.ParquetWriter:
+        """Opened for the first ledger, whose medium decides the columns."""
+        encodings = {f"{name}.list.element": "DELTA_BINARY_PACKED" for name in schema.names[len(_WORDS) :]}
+        options = {"compression": "zstd", "use_dictionary": False, "column_encoding": encodings}
+        return opened.enter_context(pq.ParquetWriter(path, schema, **options))
+
     def keep(ledger: PlacedLedger) -> StoredLedger:
         ledger_id = _id_of(ledger)
-        columns = [
-            arrow_column([ledger_id], pa.string()),
-            arrow_column([ledger.sentence], pa.string()),
-            arrow_column([ledger.names], pa.list_(pa.string())),
-            *(_list_cell(_bytes_of(ledger, name), len(ledger)) for name in _NUMBERS),
-        ]
-        writer.write_table(pa.Table.from_arrays(columns, schema=_SCHEMA))
+        words = zip(_WORDS, (ledger_id, ledger.sentence, ledger.names), strict=True)
+        columns = {field.name: arrow_column([cell], field.type) for field, cell in words}
+        columns |= {name: _list_cell(data, len(ledger)) for name, data in _numbers(ledger).items()}
+        table = pa.Table.from_arrays(list(columns.values()), list(columns))
+        writer(table.schema).write_table(table)
         stored = StoredLedger(ledger_id, len(ledger), partial(read_ledger, path, len(ids), ledger_id))
         ids.append(ledger_id)
         return stored
 
-    with pq.ParquetWriter(
-        path, _SCHEMA, compression="zstd", use_dictionary=False, column_encoding=_ENCODINGS
-    ) as writer:
+    with ExitStack() as opened:
         yield keep
 
 
 def read_ledger(path: Path, group: int, ledger_id: str) -> PlacedLedger:
     with pq.ParquetFile(path) as file:
         row = file.read_row_group(group, use_threads=False)
-    numbers = [np.from_dlpack(row[name][0].values).astype(np.int64) for name in _NUMBERS]
-    ledger = PlacedLedger(row["sentence"][0].as_py(), row["names"][0].values.to_pylist(), *numbers)
-    is_whole = {len(column) for column in numbers} == {len(ledger)} and all(
-        len(places) and places.min() >= 0 and places.max() < len(ledger.names)
-        for places in (ledger.payers, ledger.payees)
+    numbers = {
+        name: np.from_dlpack(row[name][0].values).astype(np.int64) for name in row.column_names[len(_WORDS) :]
+    }
+    counts = {len(column) for column in numbers.values()}
+    payers, payees, positions, sizes = map(numbers.pop, _NUMBERS)
+    sentence, names = row["sentence"][0].as_py(), row["names"][0].values.to_pylist()
+    ledger = PlacedLedger(sentence, names, payers, payees, positions, sizes, numbers)
+    is_whole = counts == {len(ledger)} and all(
+        len(places) and places.min() >= 0 and places.max() < len(names) for places in (payers, payees)
     )
     if not is_whole or _id_of(ledger) != ledger_id:
         raise HayrickError(
@@ -67,12 +70,13 @@ def read_ledger(path: Path, group: int, ledger_id: str) -> PlacedLedger:
 
 
 def _id_of(ledger: PlacedLedger) -> str:
-    numbers = [hash_bytes(_bytes_of(ledger, name)) for name in _NUMBERS]
-    return hash_data(ledger.sentence, list(ledger.names), numbers)
+    numbers = list(map(hash_bytes, _numbers(ledger).values()))
+    return hash_data(ledger.sentence, list(ledger.names), numbers, *ledger.columns)
 
 
-def _bytes_of(ledger: PlacedLedger, column: str) -> bytes:
-    return np.asarray(getattr(ledger, column), "<i8").tobytes()
+def _numbers(ledger: PlacedLedger) -> dict[str, bytes]:
+    columns = {name: getattr(ledger, name) for name in _NUMBERS} | dict(ledger.columns)
+    return {name: np.asarray(column, "<i8").tobytes() for name, column in columns.items()}
 
 
 def _list_cell(data: bytes, count: int) -> pa.Array:

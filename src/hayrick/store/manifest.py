@@ -62,6 +62,19 @@ class TokenizerRecord(TypedDict):
     reserve: int
 
 
+class Storage(NamedTuple):
+    """How a medium's tables are cut up. In rows, not bytes, so that no encoder can move a boundary."""
+
+    unit: str
+    """Of a row's `start` and `size`."""
+    shard_rows: int
+    """About 64 MB."""
+    group_rows: int
+    """About 1 MB."""
+    needle_group_rows: int = 16
+    compress: bool = False
+
+
 class ShardRecord(TypedDict):
     path: str
     start: int

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from hayrick.case import CaseRecord, Context, PlacedLedger, Row
+from hayrick.case import CaseRecord, Context, PlacedLedger, Row, StoredNeedle
 from hayrick.errors import HayrickError
 from hayrick.store.answers import AnswerLine
 from hayrick.store.ledgers import read_ledger
@@ -55,6 +55,11 @@ class StoredSet:
                         for row in file.read_row_group(group, use_threads=False).to_pylist():
                             if wanted is None or row["id"] in wanted:
                                 yield read_case(row, self._context)
+
+    def needles(self) -> Iterator[StoredNeedle]:
+        for name in self._table("needles"):
+            with pq.ParquetFile(self.path(name)) as file:
+                yield from (StoredNeedle(**row) for row in file.read(use_threads=False).to_pylist())
 
     def row_at(self, offset: int) -> Row:
         name = self._shards[bisect_right(self._shard_starts, offset) - 1]["path"]

@@ -92,8 +92,8 @@ def export_sets(
     chosen_format = FORMATS[format_name]
 
     def does_not_fit(member: Member) -> str | None:
-        if chosen_format.only_for not in (None, member.modality):
-            return f"{format_name} is for {chosen_format.only_for} sets"
+        if misfit := chosen_format.misfit(format_name, member.modality):
+            return misfit
         if chosen_format.limits and (reason := MEDIA[member.modality].service_refusal(chosen_format.limits)):
             return reason
         return not_for_replies(member) if chosen_format.asks_for_replies else None

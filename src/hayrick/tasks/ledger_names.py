@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
+from hayrick.bundled import ledger_bank
 from hayrick.tasks.ledger_draws import Draws, Integers
 
 POSSIBLE_PER_NAME = 8
@@ -17,8 +17,7 @@ FEWEST_WORDS = 20
 
 @cache
 def ledger_words() -> tuple[str, ...]:
-    lines = Path(__file__).with_name("ledger_words.tsv").read_text(encoding="utf-8").splitlines()
-    return tuple(line.split("\t")[0] for line in lines)
+    return tuple(ledger_bank())
 
 
 def words_per_name(names: int) -> int:

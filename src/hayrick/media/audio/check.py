@@ -37,9 +37,9 @@ class AudioChecker:
     def _listen(self, case: CaseRecord, needles: Sequence[Needle]) -> None:
         pieces = [pair for pair in pairwise((None, *case.pieces)) if pair[1] and pair[1].kind == "needle"]
         expect("the number of needles", len(pieces), len(needles))
-        chunks = _of_length(samples(self._stored, case), case.length * SAMPLE_RATE)
+        chunks = of_length(samples(self._stored, case), case.length * SAMPLE_RATE)
         misplaced = []
-        for heard, needle, (earlier, piece) in zip(_excerpts(chunks, needles), needles, pieces, strict=True):
+        for heard, needle, (earlier, piece) in zip(excerpts(chunks, needles), needles, pieces, strict=True):
             assert piece
             tone = earlier if earlier and earlier.kind == "tone" else None
             if piece.text != needle.text or not self._is_needle(heard, piece, tone):
@@ -63,7 +63,7 @@ class AudioChecker:
         return bool(errors.max() <= _ROUNDING * (2 if tone else 1))
 
 
-def _of_length(chunks: Iterable[Samples], count: int) -> Iterator[Samples]:
+def of_length(chunks: Iterable[Samples], count: int) -> Iterator[Samples]:
     total = 0
     for chunk in chunks:
         total += len(chunk)
@@ -71,7 +71,7 @@ def _of_length(chunks: Iterable[Samples], count: int) -> Iterator[Samples]:
     expect("the number of samples", total, count)
 
 
-def _excerpts(chunks: Iterator[Samples], needles: Sequence[Needle]) -> Iterator[Samples]:
+def excerpts(chunks: Iterator[Samples], needles: Sequence[Needle]) -> Iterator[Samples]:
     """The sound at each needle's place, in order. It reads the chunks to their end."""
     held, start = np.zeros(0, np.int16), 0
     for needle in needles:

@@ -1,6 +1,7 @@
 """Speaking a needle by joining clips. A clip's file name is the words it says; its folder is its voice."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,8 @@ from hayrick.sources.listing import list_files
 BUNDLED = Path(__file__).with_name("bank")
 BUNDLED_PHRASES = Path(__file__).with_name("phrases")
 """For scenes. They are kept apart, since other tasks draw their values from all the words in `BUNDLED`."""
+BUNDLED_LEDGER_WORDS = Path(__file__).with_name("ledger")
+"""Those of a ledger that `BUNDLED` lacks."""
 MAX_CLIP_SECONDS = 30
 
 _PART_STEP = SAMPLE_RATE // 100
@@ -45,14 +48,13 @@ def phrase(text: str) -> Phrase:
 
 
 class Clips:
-    def __init__(self, folder: Path, *, for_scenes: bool = False) -> None:
+    def __init__(self, folder: Path, *, for_scenes: bool = False, for_ledgers: bool = False) -> None:
         self._folder = folder
         found = sorted(folder.glob("*/*.flac")) if folder == BUNDLED else list_files(folder, RECORDINGS)
         files = {file: file.relative_to(folder) for file in found}
         if for_scenes and folder == BUNDLED:
-            files |= {
-                file: file.relative_to(BUNDLED_PHRASES) for file in sorted(BUNDLED_PHRASES.glob("*/*.flac"))
-            }
+            further = BUNDLED_LEDGER_WORDS if for_ledgers else BUNDLED_PHRASES
+            files |= {file: file.relative_to(further) for file in sorted(further.glob("*/*.flac"))}
         self._voices: dict[Path, dict[Phrase, Path]] = {}
         for file, name in files.items():
             other = self._voices.setdefault(folder / name.parent, {}).setdefault(phrase(file.stem), file)
@@ -74,6 +76,16 @@ class Clips:
 
     def voices(self, text: str) -> list[Path]:
         return [voice for voice, clips in self._voices.items() if _cover(phrase(text), clips)]
+
+    def in_each_voice(self, words: Sequence[str]) -> list[dict[str, Samples]]:
+        """A clip of each word, in every voice that has them all."""
+        lacking = {
+            voice: [word for word in words if (word,) not in clips] for voice, clips in self._voices.items()
+        }
+        if fewest := min(lacking.values(), key=len):
+            raise self.cannot_say(fewest[0])
+        whole = [clips for voice, clips in self._voices.items() if not lacking[voice]]
+        return [{word: self._clip(clips[word,]) for word in words} for clips in whole]
 
     def cannot_say(self, text: str) -> HayrickError:
         bank = "the bundled clips" if self._folder == BUNDLED else f"the clips in {self._folder}"

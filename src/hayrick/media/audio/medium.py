@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hayrick.media.audio import RECORDINGS, SECONDS
 from hayrick.media.lengths import Scale
-from hayrick.media.protocol import Medium, Storage
+from hayrick.media.protocol import Medium
 from hayrick.recipe import Options, Recipe, RecipeKey, read_flag, read_list, read_text
 from hayrick.sources import voxpopuli
 from hayrick.sources.listing import is_table
+from hayrick.store.manifest import Storage
 
 if TYPE_CHECKING:
     from hayrick._util.workers import Workers
@@ -43,6 +45,7 @@ _RECIPE_KEYS = {
 class AudioMedium(Medium):
     name = "audio"
     extras = ("audio",)
+    has_sound = True
     recipe_keys = _RECIPE_KEYS
     source_kind = RECORDINGS
     storage = Storage("samples", shard_rows=120, group_rows=2)
@@ -75,8 +78,12 @@ class AudioMedium(Medium):
 
     def checker(self, stored: StoredSet) -> Callable[[CaseRecord], None]:
         from hayrick.media.audio.check import AudioChecker
+        from hayrick.media.audio.ledger_check import check_statements_spoken
+        from hayrick.media.ledger import LedgerChecker
 
-        return AudioChecker(stored)
+        return (
+            AudioChecker(stored) if stored.size else LedgerChecker(partial(check_statements_spoken, stored))
+        )
 
     def estimate_seconds(self, files: Sequence[Path]) -> float:
         from hayrick.media.ffmpeg import estimate_seconds

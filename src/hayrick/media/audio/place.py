@@ -15,6 +15,7 @@ from hayrick.case import Piece, StoredNeedle
 from hayrick.errors import HayrickError
 from hayrick.media.audio import SAMPLE_RATE, SECONDS, UNIT_GAIN
 from hayrick.media.audio.clips import BUNDLED, Clip, Clips, Utterance
+from hayrick.media.audio.ledger_place import SpeechPlacer, ledger_prompt
 from hayrick.media.audio.level_index import (
     FRAME,
     FULL_SCALE,
@@ -32,7 +33,7 @@ from hayrick.media.haystack import Prepared
 from hayrick.media.layout import Layout, Placer, placed, plain_endings
 from hayrick.media.lengths import source_window
 from hayrick.media.vocabulary import Vocabulary
-from hayrick.recipe import SCENE, Recipe
+from hayrick.recipe import LEDGER, SCENE, Recipe
 from hayrick.spec import LayoutRequest, Wording
 
 WORDING = Wording(
@@ -81,10 +82,10 @@ class AudioLayoutEngine:
 
     def __init__(self, recipe: Recipe) -> None:
         self.attachments: dict[str, Path] = {}
-        self.shared_prompts: Mapping[str, str] = {SCENE: SCENE_PROMPT}
+        self.shared_prompts: Mapping[str, str] = {SCENE: SCENE_PROMPT, LEDGER: ledger_prompt()}
         self._recipe = recipe
         folder = recipe.locate(recipe.options["clips"]) if recipe.options["clips"] else BUNDLED
-        self._clips = Clips(folder, for_scenes=recipe.has_scenes)
+        self._clips = Clips(folder, for_scenes=recipe.has_scenes, for_ledgers=bool(recipe.loads))
         self.inputs = self._clips.fingerprint
 
     def vocabulary(self, needle: str) -> Vocabulary:
@@ -96,8 +97,13 @@ class AudioLayoutEngine:
         spoken = sum(len(utterance.sound) for utterance in _spoken(self._clips, request))
         return -(-spoken // SAMPLE_RATE) + max(1, len(request.statements))
 
-    def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> "AudioPlacer":
+    def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> Placer:
+        if not haystack.size:
+            return self.ledger_placer()
         return AudioPlacer(haystack, self._clips, self._recipe, cache, workers)
+
+    def ledger_placer(self) -> SpeechPlacer:
+        return SpeechPlacer(self._clips)
 
 
 class AudioPlacer(Placer):

@@ -16,6 +16,8 @@ from hayrick._util.spool import RecentSpools
 from hayrick.case import CaseRecord, Haystack, Needle, Piece, slices
 from hayrick.errors import HayrickError
 from hayrick.media.audio import SAMPLE_RATE, UNIT_GAIN
+from hayrick.media.audio.ledger_sound import VOICE, WordClips, ledger_samples
+from hayrick.media.ledger import named_bank, stored_bank
 from hayrick.media.rendering import Part, Renderer, RequestLimits
 from hayrick.store.reader import StoredSet
 
@@ -23,6 +25,7 @@ Samples = NDArray[np.int16]
 
 RAMP_SAMPLES = 160
 MAX_WAV_SECONDS = (2**32 - 44) // (2 * SAMPLE_RATE)
+_LEDGER_FLAC_BYTES_PER_SECOND = 14_000
 
 
 def encode_flac(sound: Samples) -> bytes:
@@ -53,6 +56,20 @@ def _decode_clip(flac: bytes) -> Samples:
     return decode_flac.__wrapped__(flac)
 
 
+@lru_cache(maxsize=4)
+def _stored_voice(stored: StoredSet, bank: str) -> WordClips:
+    return {word: decode_flac.__wrapped__(flac) for word, flac in stored_bank(stored, bank).items()}
+
+
+def ledger_clips(stored: StoredSet, case: CaseRecord) -> WordClips:
+    return _stored_voice(stored, named_bank(case, VOICE))
+
+
+def raw_clips(clips: WordClips) -> dict[str, bytes]:
+    """A voice is known by these, since another encoder may write other FLAC."""
+    return {word: clip.astype("<i2").tobytes() for word, clip in clips.items()}
+
+
 def samples(stored: StoredSet, case: CaseRecord) -> Iterator[Samples]:
     """The case's sound, in chunks."""
     pieces = [piece for piece in case.pieces if piece.kind != "text"]
@@ -64,6 +81,8 @@ def samples(stored: StoredSet, case: CaseRecord) -> Iterator[Samples]:
                 yield chunk
         elif piece.kind == "tone":
             tone = piece
+        elif piece.kind == "ledger":
+            yield from ledger_samples(case, ledger_clips(stored, case))
         else:
             first = 0
             if following and following.kind == "haystack":
@@ -142,6 +161,9 @@ class AudioRenderer(Renderer):
     def write_file(self, case: CaseRecord, path: Path) -> None:
         write_audio(path, samples(self.stored, case))
 
+    def ledger_bytes_per_length(self, case: CaseRecord) -> float:
+        return _LEDGER_FLAC_BYTES_PER_SECOND
+
     def content_bytes(self, case: CaseRecord, audio_format: str | None = "wav") -> int:
         return 2 * SAMPLE_RATE * case.length if audio_format == "wav" else self.estimated_bytes(case)
 
@@ -179,7 +201,7 @@ class AudioRenderer(Renderer):
             raise HayrickError(f"{case.id} is longer than the 37 hours a WAV holds: send it as a FLAC file")
         if container == "wav" and case.in_scene and spool is None:
             sound = tuple(piece for piece in case.pieces if piece.kind != "text")
-            yield from self._recent.get(sound, lambda: self._wav(case))
+            yield from self._recent.get((case.ledger, sound), lambda: self._wav(case))
             return
         if container == "wav":
             yield from self._wav(case)

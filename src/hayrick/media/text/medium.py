@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from hayrick.errors import HayrickError
 from hayrick.media.lengths import Scale
-from hayrick.media.protocol import Medium, Storage
+from hayrick.media.protocol import Medium
 from hayrick.media.text import PLAIN_PROMPT, TOKENS
 from hayrick.recipe import Options, Recipe, RecipeKey, integer_reader, read_flag, read_text
 from hayrick.sources.listing import HUB_PREFIX, wanted_files
 from hayrick.sources.texts import TEXTS, extras_to_read
-from hayrick.store.manifest import TOKENIZER_FOLDER, Manifest
+from hayrick.store.manifest import TOKENIZER_FOLDER, Manifest, Storage
 
 if TYPE_CHECKING:
     from hayrick._util.workers import Workers

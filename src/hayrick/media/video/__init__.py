@@ -8,6 +8,7 @@ from hayrick.recipe import Options
 from hayrick.sources.listing import FILM_SUFFIXES, SourceKind
 
 FILMS = SourceKind("video", FILM_SUFFIXES, column="video")
+PICTURE_SOURCE = "twemoji"
 MAX_FRAMES = 1_000_000
 
 

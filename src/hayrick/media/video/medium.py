@@ -7,15 +7,16 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hayrick.errors import HayrickError
 from hayrick.media.lengths import ROUND_SECONDS, Scale, duration
-from hayrick.media.protocol import Medium, Storage
-from hayrick.media.video import FILMS, MAX_FRAMES
+from hayrick.media.protocol import Medium
+from hayrick.media.video import FILMS, MAX_FRAMES, PICTURE_SOURCE
 from hayrick.recipe import Options, Recipe, RecipeKey, read_flag, read_list, read_text
-from hayrick.store.manifest import Manifest
+from hayrick.store.manifest import Manifest, Storage
 
 if TYPE_CHECKING:
     from hayrick._util.workers import Workers
@@ -97,6 +98,8 @@ _RECIPE_KEYS = {
 class VideoMedium(Medium):
     name = "video"
     extras = ("video",)
+    has_frames = True
+    ledger_source = PICTURE_SOURCE
     recipe_keys = _RECIPE_KEYS
     source_kind = FILMS
     storage = Storage("frames", shard_rows=2048, group_rows=32)
@@ -130,9 +133,11 @@ class VideoMedium(Medium):
         return VideoRenderer(stored)
 
     def checker(self, stored: StoredSet) -> Callable[[CaseRecord], None]:
+        from hayrick.media.ledger import LedgerChecker
         from hayrick.media.video.check import VideoChecker
+        from hayrick.media.video.ledger_check import check_pictures
 
-        return VideoChecker(stored)
+        return VideoChecker(stored) if stored.size else LedgerChecker(partial(check_pictures, stored))
 
     def estimate_seconds(self, files: Sequence[Path]) -> float:
         from hayrick.media.ffmpeg import estimate_seconds

@@ -1,4 +1,4 @@
-"""Frames as an MP4 file."""
+"""Frames, with or without sound, as an MP4 file."""
 
 import re
 from collections.abc import Iterable
@@ -30,13 +30,20 @@ _ENCODING = {
     "flags": "+bitexact",
     "movflags": "+faststart",
 }
+# AAC is what every loader plays. The file's edit list skips the encoder's delay, so the sound keeps its place.
+_SOUND_ENCODING = {"acodec": "aac", "audio_bitrate": "48k"}
 
 
-def write_movie(case: CaseRecord, frames: Iterable[bytes], fps: Fraction, path: Path) -> None:
+def write_movie(
+    case: CaseRecord, frames: Iterable[bytes], fps: Fraction, path: Path, soundtrack: Path | None
+) -> None:
     with scratch_folder(path.parent) as scratch:
         write_chunks(jpegs := scratch / "frames.mjpeg", frames)
-        source = ffmpeg.input(f"file:{jpegs}", f="mjpeg", framerate=str(fps), flags="+bitexact")
-        run = Ffmpeg(source.output(f"file:{path}", f="mp4", **_ENCODING), "-progress", "pipe:1")
+        tracks = [ffmpeg.input(f"file:{jpegs}", f="mjpeg", framerate=str(fps), flags="+bitexact")]
+        if soundtrack:
+            tracks.append(ffmpeg.input(f"file:{soundtrack}"))
+        encoding = _ENCODING | (_SOUND_ENCODING if soundtrack else {})
+        run = Ffmpeg(ffmpeg.output(*tracks, f"file:{path}", f="mp4", **encoding), "-progress", "pipe:1")
         try:
             report = b"".join(run.blocks(1 << 16))
         except FfmpegError as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hayrick._util.hashing import HashedFile
 from hayrick._util.workers import Workers
+from hayrick.bundled import ledger_bank
 from hayrick.case import Piece, StoredNeedle
 from hayrick.errors import HayrickError
 from hayrick.media.haystack import Prepared
@@ -14,9 +15,10 @@ from hayrick.media.lengths import duration
 from hayrick.media.video import frame_window
 from hayrick.media.video.banner import Banner
 from hayrick.media.video.caption import CaptionStyle
+from hayrick.media.video.ledger_place import PicturePlacer, ledger_prompt
 from hayrick.media.video.prepare import preparation
 from hayrick.media.vocabulary import Vocabulary, word_list
-from hayrick.recipe import SCENE, Options, Recipe
+from hayrick.recipe import LEDGER, SCENE, Options, Recipe
 from hayrick.spec import LayoutRequest, Statement, Wording
 
 SCENE_PROMPT = (
@@ -43,12 +45,17 @@ class VideoLayoutEngine:
     def __init__(self, recipe: Recipe) -> None:
         self.preparation = preparation(recipe)
         self.attachments: dict[str, Path] = {}
-        file = recipe.locate(recipe.options["font"]) if recipe.options["font"] else None
+        file = recipe.locate(recipe.options["font"]) if recipe.options.get("font") else None
         font = HashedFile.of(file) if file else None
-        self.shared_prompts: Mapping[str, str] = {SCENE: SCENE_PROMPT}
-        self.inputs = [self.preparation, word_list("words"), font and font.sha256]
+        self.shared_prompts: Mapping[str, str] = {SCENE: SCENE_PROMPT, LEDGER: ledger_prompt()}
+        self.inputs = [
+            self.preparation,
+            ledger_bank() if recipe.loads else word_list("words"),
+            font and font.sha256,
+        ]
         self._options, self._font = recipe.options, font
-        if recipe.has_scenes:  # a bad frame size or font is said before hours of film are prepared
+        # A bad frame size or font is said before hours of film are prepared.
+        if recipe.has_scenes and not recipe.loads:
             CaptionStyle.fitting([], recipe.options["frame_size"], font).drawn(["The"])
 
     def vocabulary(self, needle: str) -> Vocabulary:
@@ -59,8 +66,15 @@ class VideoLayoutEngine:
             _drawn(Banner(needle.text, self._options["frame_size"], self._font))
         return max(1, 2 * len(request.statements))
 
-    def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> "VideoPlacer":
-        return VideoPlacer(haystack.size, self._options, self._font)
+    def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> Placer:
+        return (
+            VideoPlacer(haystack.size, self._options, self._font)
+            if haystack.size
+            else self.ledger_placer(cache)
+        )
+
+    def ledger_placer(self, cache: Path) -> PicturePlacer:
+        return PicturePlacer(self._options["frame_size"], cache)
 
 
 def caption_positions(statements: Sequence[Statement], length: int) -> list[int]:

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from PIL import Image
 from hayrick.case import CaseRecord, Needle, Piece, slices
 from hayrick.media.rendering import BLOCK_BYTES, TEXT, Part, Renderer, RequestLimits
 from hayrick.media.video.caption import caption
+from hayrick.media.video.ledger_frames import drawn_statements
 from hayrick.store.reader import StoredSet
 
 JPEG_QUALITY = 85
@@ -30,13 +31,16 @@ def encode_frame(picture: Image.Image) -> bytes:
 
 
 def frames(stored: StoredSet, case: CaseRecord) -> Iterator[bytes]:
-    """The case's JPEG frames. Only a needle's frame is decoded and encoded again."""
+    """The case's JPEG frames. Of the haystack, only a needle's frame is decoded and encoded again."""
     for piece in case.pieces:
         if piece.kind == "haystack":
             for row, _, _ in slices(stored, *piece.span):
                 yield row.data
         elif piece.kind == "needle":
             yield _captioned_frame(stored, piece) if case.in_scene else needle_frame(stored, piece)
+        elif piece.kind == "ledger":
+            for picture, count in drawn_statements(stored, case):
+                yield from repeat(encode_frame(picture), count)
 
 
 def needle_frame(stored: StoredSet, piece: Piece) -> bytes:
@@ -59,6 +63,12 @@ def timestamp(frame: int, fps: Fraction) -> str:
     seconds, milliseconds = divmod(frame * 1000 * fps.denominator // fps.numerator, 1000)
     clock = f"{seconds // 60:02}:{seconds % 60:02}"
     return clock if fps.numerator == 1 else f"{clock}.{milliseconds:03}"
+
+
+def zip_entry(name: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)  # dated 1980, not now
+    entry.create_system, entry.external_attr = 3, 0o644 << 16  # Unix, wherever it is written
+    return entry
 
 
 class VideoRenderer(Renderer):
@@ -89,10 +99,10 @@ class VideoRenderer(Renderer):
     def fields(self, case: CaseRecord) -> dict[str, Any]:
         return super().fields(case) | {"timestamps": self.timestamps(case)}
 
-    def write_file(self, case: CaseRecord, path: Path) -> None:
+    def write_file(self, case: CaseRecord, path: Path, soundtrack: Path | None = None) -> None:
         from hayrick.media.video.movie import write_movie
 
-        write_movie(case, frames(self.stored, case), self.fps, path)
+        write_movie(case, frames(self.stored, case), self.fps, path, soundtrack)
 
     def write_files(self, case: CaseRecord, folder: Path) -> None:
         (folder / "frames").mkdir()
@@ -102,13 +112,16 @@ class VideoRenderer(Renderer):
     def write_member(self, case: CaseRecord, path: Path) -> str:
         with zipfile.ZipFile(path, "w") as archive:
             for name, jpeg in self._named_frames(case):
-                entry = zipfile.ZipInfo(name)  # dated 1980, not now
-                entry.create_system, entry.external_attr = 3, 0o644 << 16  # Unix, wherever it is written
-                archive.writestr(entry, jpeg)
+                archive.writestr(zip_entry(name), jpeg)
         return "zip"
 
     def cell(self, case: CaseRecord) -> list[bytes]:
         return list(frames(self.stored, case))
+
+    def ledger_bytes_per_length(self, case: CaseRecord) -> float:
+        """A JPEG of flat colours grows with the length of its edges. Beside sound, it shows only one name."""
+        per_pixel_of_width = 16 if case.length > (case.load or 0) else 23
+        return float(per_pixel_of_width * self.stored.manifest["recipe"]["frame_size"][0])
 
     def request_bytes(self, case: CaseRecord, audio_format: str | None) -> int:
         return round(1.4 * self.estimated_bytes(case)) + 2 * case.length * BLOCK_BYTES

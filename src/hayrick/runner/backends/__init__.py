@@ -10,6 +10,7 @@ from hayrick._util.registry import Registry
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError
 from hayrick.export.services import Generation, gemini_video_settings
+from hayrick.media import MEDIA
 from hayrick.media.rendering import Renderer
 
 
@@ -74,7 +75,8 @@ class Endpoint:
 
     def media_settings(self, modality: str) -> dict[str, str]:
         """What a run sets for this medium besides the user's settings. It is recorded with them."""
-        return gemini_video_settings(self.generation) if (self.api, modality) == ("gemini", "video") else {}
+        is_gemini_video = self.api == "gemini" and MEDIA[modality].has_frames
+        return gemini_video_settings(self.generation) if is_gemini_video else {}
 
     @property
     def extra(self) -> str:

@@ -12,6 +12,7 @@ from typing import ClassVar
 from hayrick.case import CaseRecord
 from hayrick.export.cache_breakpoints import NO_CACHING, Breakpoint, marked_parts, openai_caching
 from hayrick.export.services import Json
+from hayrick.media import medium_of
 from hayrick.media.rendering import Renderer
 from hayrick.results.refusals import limit_of
 from hayrick.runner.backends import Capacity, Endpoint, streams
@@ -124,7 +125,7 @@ class CompatibleBackend(ServiceBackend):
         if case.in_scene and not self._asked_for_slots and '"cache_n"' in response.text:  # llama.cpp's word
             self._asked_for_slots = True
             self._capacity = self._capacity or self._llama_slots()
-        is_video = self._renderer.stored.manifest["modality"] == "video"
+        is_video = medium_of(self._renderer.stored.manifest).has_frames
         if is_video and not self._named_frame_order and _FROM_VLLM.search(response.text):
             self._named_frame_order = True
             log.warning(_FRAME_ORDER)

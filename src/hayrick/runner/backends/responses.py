@@ -5,6 +5,7 @@ from hayrick.errors import HayrickError, MediumRefusedError
 from hayrick.export.cache_breakpoints import Breakpoint
 from hayrick.export.request_json import GAP
 from hayrick.export.services import Json, extra_body, given
+from hayrick.media import medium_of
 from hayrick.media.rendering import TEXT, Renderer
 from hayrick.runner.backends import Endpoint, streams
 from hayrick.runner.backends.compatible import CompatibleBackend
@@ -19,7 +20,7 @@ class ResponsesBackend(CompatibleBackend):
 
     def __init__(self, renderer: Renderer, endpoint: Endpoint) -> None:
         generation = endpoint.generation
-        if renderer.stored.manifest["modality"] == "audio":
+        if medium_of(renderer.stored.manifest).has_sound:
             raise MediumRefusedError("--api responses takes no audio")
         if "input" in generation.extra_body:
             raise HayrickError("--extra-body may not set 'input', which Hayrick writes: take it out")

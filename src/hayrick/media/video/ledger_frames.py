@@ -1,0 +1,100 @@
+"""Drawing a ledger: each name is a card of pictures, the payer's in the left half and the payee's in the right.
+
+Pillow does all of it in whole numbers, so every machine gets the same pixels.
+"""
+
+import io
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple, TypeVar
+
+from PIL import Image
+
+from hayrick.case import CaseRecord
+from hayrick.media.ledger import ABSENT, ROLES, Integers, damaged_ledger, ledger_of, named_bank, stored_bank
+from hayrick.store.reader import StoredSet
+
+PICTURES = "pictures"
+COLUMNS = ("frame_counts", "picture_sides", "payer_lefts", "payer_tops", "payee_lefts", "payee_tops")
+BACKGROUND, CARD, MIDDLE_LINE = (64, 72, 88), (240, 240, 240), (128, 136, 152)
+
+Size = TypeVar("Size", int, Integers)
+
+
+def card_size(side: Size, words: int) -> tuple[Size, Size]:
+    """Pictures have an eighth of their side between them and round them."""
+    return words * side + (words + 1) * (side // 8), side + 2 * (side // 8)
+
+
+class Card(NamedTuple):
+    role: str
+    words: list[str]
+    left: int
+    top: int
+    side: int
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        width, height = card_size(self.side, len(self.words))
+        return self.left, self.top, self.left + width, self.top + height
+
+    def corner(self, place: int) -> tuple[int, int]:
+        """Of the picture of one of its words."""
+        margin = self.side // 8
+        return self.left + margin + place * (self.side + margin), self.top + margin
+
+
+class Pictures:
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self.files = files
+        self.sized = lru_cache(maxsize=2048)(self._sized)
+        self._on_card = cache(self._read)
+
+    def _sized(self, word: str, side: int) -> Image.Image:
+        return self._on_card(word).resize((side, side), Image.Resampling.BICUBIC)
+
+    def _read(self, word: str) -> Image.Image:
+        picture = Image.open(io.BytesIO(self.files[word]), formats=["PNG"]).convert("RGBA")
+        return Image.alpha_composite(Image.new("RGBA", picture.size, CARD), picture).convert("RGB")
+
+
+@lru_cache(maxsize=2)
+def _stored_pictures(stored: StoredSet, bank: str) -> Pictures:
+    return Pictures(stored_bank(stored, bank))
+
+
+def pictures_of(stored: StoredSet, case: CaseRecord) -> Pictures:
+    return _stored_pictures(stored, named_bank(case, PICTURES))
+
+
+def statement_cards(stored: StoredSet, case: CaseRecord) -> Iterator[tuple[list[Card], int]]:
+    """What each statement shows, and for how many frames."""
+    ledger = ledger_of(case, COLUMNS, pictures_of(stored, case).files)
+    counts, sides, *corners = (ledger.columns[name].tolist() for name in COLUMNS)
+    if min(counts) < 1 or sum(counts) != case.length:
+        raise damaged_ledger(case)
+    if not 0 < min(sides) <= max(sides) <= min(stored.manifest["recipe"]["frame_size"]):
+        raise damaged_ledger(case)
+    roles = list(zip(ROLES, (ledger.payers, ledger.payees), corners[::2], corners[1::2], strict=True))
+    for place, (count, side) in enumerate(zip(counts, sides, strict=True)):
+        cards = [
+            Card(role, ledger.names[names[place]].split(), lefts[place], tops[place], side)
+            for role, names, lefts, tops in roles
+            if lefts[place] != ABSENT
+        ]
+        yield cards, count
+
+
+def drawn_statements(stored: StoredSet, case: CaseRecord) -> Iterator[tuple[Image.Image, int]]:
+    """Each statement's picture, and for how many frames it stays. The next one is drawn over it."""
+    pictures, (width, height) = pictures_of(stored, case), stored.manifest["recipe"]["frame_size"]
+    frame = Image.new("RGB", (width, height), BACKGROUND)
+    frame.paste(MIDDLE_LINE, (width // 2 - 1, 0, width // 2 + 1, height))
+    for cards, count in statement_cards(stored, case):
+        for card in cards:
+            frame.paste(CARD, card.box)
+            for place, word in enumerate(card.words):
+                frame.paste(pictures.sized(word, card.side), card.corner(place))
+        yield frame, count
+        for card in cards:
+            frame.paste(BACKGROUND, card.box)
