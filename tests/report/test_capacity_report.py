@@ -55,6 +55,14 @@ def test_the_table_shows_bounds_as_bounds_beside_the_budget(scored):
     assert rows["whole"]["Climb"].value == "finished" and "not run" not in rows["whole"]["Climb"].note
 
 
+def test_a_task_that_goes_against_the_verdict_is_named(ledgers_to_512, run, scored):
+    path = run("uneven", 60)
+    rows = [row | {"output": "No idea."} if row["id"].startswith("rank") else row for row in read_jsonl(path)]
+    uneven = score_file(ledgers_to_512, write_jsonl(path, rows), Selection(), Options())
+    found, _, _ = opening(suite_of(uneven=uneven, even=scored(25)))
+    assert "uneven clearly" in found.claim and "Yet even is ahead of uneven on rank" in found.reasons[0]
+
+
 def test_a_run_that_stopped_early_is_ranked_on_the_loads_that_both_finished(ledgers_to_512, run, scored):
     path = run("stopped", 5000)
     write_jsonl(path, read_jsonl(path)[:256])

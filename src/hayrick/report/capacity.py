@@ -11,6 +11,7 @@ from hayrick.report.runs import Report, Run
 from hayrick.report.verdict import Verdict, odds_text, sureness
 from hayrick.report.wording import capacity_words, in_sentence, listed, unscored_text
 from hayrick.results.capacity_ratio import CapacityRatio, capacity_ratio, ratio_direction
+from hayrick.results.compare_capacity import climbed, compare_capacity
 from hayrick.results.paired import USUAL_LEVEL, confidence_text
 from hayrick.results.summary import Budget
 from hayrick_scoring.capacity import BOUNDS
@@ -67,7 +68,26 @@ def _verdict(label: str, runs: list[Run], ratios: _Ratios) -> Verdict:
         claim = f"{name} {surely} has a higher capacity than {next(iter(leads))}"
     else:
         claim = f"{name} {surely} has the highest capacity of the {len(ranked)} models"
-    return Verdict(f"On {label}, {claim}.", [_evidence(name, leads), *reasons])
+    evidence = [_evidence(name, leads)]
+    if exceptions := list(_exceptions(ranked, ratios)):
+        evidence.append(f"Yet {'; and '.join(exceptions)}.")
+    if len({cast(Budget, run.scored.summary["budget"])["reply_limit"] for run in ranked}) > 1:
+        evidence.append("The reply limits differ, which may account for some of a difference.")
+    return Verdict(f"On {label}, {claim}.", [" ".join(evidence), *reasons])
+
+
+def _exceptions(ranked: list[Run], ratios: _Ratios) -> Iterator[str]:
+    """What `hayrick compare` finds on one task, or within the shorter window, that goes against the verdict."""
+    first, *others = ranked
+    for other in others:
+        is_close = ratio_direction(ratios[first.name, other.name]) <= 0
+        for better, worse in [(other, first), (first, other)][: 1 + is_close]:
+            runs = climbed(better.scored, worse.scored)
+            if found := compare_capacity(runs, USUAL_LEVEL / comb(len(ranked), 2))[0]["worse"]:
+                tasks = listed(list(dict.fromkeys(each["task"] or "all tasks" for each in found)))
+                reach = found[0]["to_load"]
+                within = f", up to a load of {reach:,}" if reach else ""
+                yield f"{in_sentence(better.name)} is ahead of {in_sentence(worse.name)} on {tasks}{within}"
 
 
 def _evidence(name: str, leads: dict[str, CapacityRatio]) -> str:
