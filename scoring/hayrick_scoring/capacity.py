@@ -25,6 +25,7 @@ class Climb(NamedTuple):
     lowest: int
     levels: list[list[Verdict]]
     end: str  # "chance", or a key of BOUNDS
+    next_load: int | None = None  # the one that a run should ask next, unless the task is dropped
 
 
 def above_chance(verdict: Verdict) -> float:
@@ -50,7 +51,7 @@ def climb_of(case: Verdict, task: str, verdicts: Sequence[Verdict]) -> Climb:
     for load in loads:
         level = by_load.get(load, [])
         if len({each["id"] for each in level}) < case["cases_per_load"][task]:
-            return Climb(loads[0], levels, "window" if was_refused else "run")
+            return Climb(loads[0], levels, "window" if was_refused else "run", load)
         levels.append(level)
         refused = sum(each["status"] == "too_long" for each in level)
         was_refused = was_refused or (refused > 0 and not was_at_chance)

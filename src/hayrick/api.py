@@ -17,13 +17,14 @@ from hayrick._util.workers import Workers
 from hayrick.case import CaseRecord, Needle
 from hayrick.errors import HayrickError, suggest
 from hayrick.errors import TooLongError as TooLongError
-from hayrick.media import medium_of, renderer_of
+from hayrick.media import MEDIA, medium_of, renderer_of
 from hayrick.media.text.render import prompt
 from hayrick.results.scored import Options, score_file
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
 from hayrick.suite.choose import Chosen, choose, require_extras_for, with_own_ids
 from hayrick.suite.find import Sources, Suite, find_on_hub, find_sets
+from hayrick.suite.loads import is_built_by_load
 from hayrick.suite.members import FolderMember, Member
 from hayrick.suite.predictions import file_to_write, predictions_file, score_runs, scores_json
 
@@ -140,20 +141,43 @@ class TransformersModel:
 
 
 class HaystackSet:
-    """A finished set. Get one from `hayrick.open`."""
+    """A set. Get one from `hayrick.open`. A recipe's ledgers are built when they are first needed."""
 
-    def __init__(self, stored: StoredSet, member: Member, revision: str | None = None) -> None:
-        self._stored, self._member = stored, member
+    def __init__(self, member: Member, limits: Selection, revision: str | None = None) -> None:
+        self._member, self._limits = member, limits
         self.revision: str | None = revision
-        self.path: Path = stored.folder
-        self.manifest: dict[str, Any] = deepcopy(dict(stored.manifest))
-        self.name: str = stored.manifest["name"]
-        self.version: str = stored.manifest["version"]
-        self.digest: str = stored.manifest["digest"]
-        self.modality: str = stored.manifest["modality"]
+        self.name: str = member.name
+        self.version: str = member.recipe["version"]
+        self.modality: str = member.modality
+        if is_built_by_load(member):
+            limits.highest_load(member.loads)  # a wrong limit is refused at once
+        else:
+            self._stored = self._open()
+
+    def _open(self) -> StoredSet:
+        stored = self._member.open(self._limits, Workers())
+        stored.folder = stored.folder.absolute()  # the program may change its working directory
+        return stored
+
+    @cached_property
+    def _stored(self) -> StoredSet:
+        return self._open()
+
+    @property
+    def path(self) -> Path:
+        return self._stored.folder
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        return deepcopy(dict(self._stored.manifest))
+
+    @property
+    def digest(self) -> str:
+        return self._stored.manifest["digest"]
 
     def __repr__(self) -> str:
-        return f"<HaystackSet {self.name} {self.version}: {len(self)} {self.modality} cases>"
+        count = "" if is_built_by_load(self._member) else f"{len(self)} "
+        return f"<HaystackSet {self.name} {self.version}: {count}{self.modality} cases>"
 
     def __len__(self) -> int:
         return int(self._stored.manifest["cases"])
@@ -183,6 +207,7 @@ class HaystackSet:
         model: str,
         concurrency: int = 1,
         find_length: bool = False,
+        all_loads: bool = False,
         ids: str | Iterable[str] = (),
         task: str | None = None,
         lengths: int | str | Iterable[int | str] = (),
@@ -195,17 +220,29 @@ class HaystackSet:
         `ask` returns the reply's text, or raises `TooLongError`. Any other exception is recorded as an error,
         and five in a row stop the run. `model` is a name of your choice, which keeps models' files apart.
         `ask` may also be a `TransformersModel`.
-        With `find_length`, only the cases that settle the effective length are asked.
+        With `find_length`, only the cases that settle the effective length are asked. Ledgers are asked a load
+        at a time until the model fails, unless `all_loads` is set.
         """
-        require_extras(*medium_of(self._stored.manifest).extras)
-        run_one, limits = _runner(ask, model, concurrency, find_length)
+        from hayrick.suite.run import SuiteRun
+
+        require_extras(*MEDIA[self.modality].extras)
+        run_one, limits = _runner(ask, model, concurrency, find_length, all_loads)
+        if self._member.loads:
+            max_length = self._limits.max_length if max_length is None else max_length
+            max_load = self._limits.max_load if max_load is None else max_load
         selection = Selection.of(ids, task, lengths, depths, max_length, max_load)
+        if is_built_by_load(self._member):
+            ((_, result),) = SuiteRun(self._alone, selection, out, Workers()).run(run_one, limits)
+            return dict(result.scored.summary)
         path = file_to_write(self._alone, self._member, out)
         return dict(run_one(self._stored, selection, path, limits).scored.summary)
 
     def score(self, predictions: str | os.PathLike[str]) -> dict[str, Any]:
         """What `hayrick score --json` prints for a file, or for the set's file in a folder."""
         path = predictions_file(self._alone, self._member, Path(predictions).expanduser())
+        if is_built_by_load(self._member):
+            (by_set,) = score_runs(self._alone, [path], Selection(), Options(), Workers())
+            return scores_json(self._alone, by_set)
         return dict(score_file(self.path, path, Selection(), Options()).summary)
 
     @property
@@ -253,12 +290,13 @@ class HaystackSuite:
         model: str,
         concurrency: int = 1,
         find_length: bool = False,
+        all_loads: bool = False,
         **selection: Any,
     ) -> dict[str, Any]:
         """As `HaystackSet.run`, for each set that asks questions. `out` is a folder."""
         from hayrick.suite.run import SuiteRun
 
-        run_one, limits = _runner(ask, model, concurrency, find_length)
+        run_one, limits = _runner(ask, model, concurrency, find_length, all_loads)
         run = SuiteRun(self._suite, self._selection(selection), out, Workers())
         return scores_json(self._suite, {label: result.scored for label, result in run.run(run_one, limits)})
 
@@ -314,13 +352,15 @@ def open(
 
 def _opened(suite: Suite, member: Member, selection: Selection) -> HaystackSet:
     require_extras(*member.extras_to_obtain(selection))
-    stored = member.open(selection, Workers())
-    stored.folder = stored.folder.absolute()  # the program may change its working directory
-    return HaystackSet(stored, member, suite.published.revision if suite.published else None)
+    return HaystackSet(member, selection, suite.published.revision if suite.published else None)
 
 
 def _runner(
-    ask: Callable[[Case], str] | TransformersModel, model: str, concurrency: int, find_length: bool
+    ask: Callable[[Case], str] | TransformersModel,
+    model: str,
+    concurrency: int,
+    find_length: bool,
+    all_loads: bool,
 ) -> tuple["RunOne", "Limits"]:
     from hayrick.export.services import Generation, given
     from hayrick.runner.backends import Endpoint
@@ -344,4 +384,4 @@ def _runner(
         backend = FunctionBackend(lambda record: ask(Case(stored, record)))
         return run_backend(stored, selection, out, backend, model, limits)
 
-    return run_one, Limits(concurrency, find_length=find_length)
+    return run_one, Limits(concurrency, find_length=find_length, all_loads=all_loads)

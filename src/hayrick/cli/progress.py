@@ -72,7 +72,7 @@ def workers(arguments: Namespace, quiet_seconds: float = 0) -> Iterator[Workers]
 
 @contextmanager
 def run_bar() -> Iterator[Callable[[int, int, str], None]]:
-    """The bar of `hayrick run`, which shows the recall so far. Warnings are printed above it."""
+    """The bar of `hayrick run`, which shows the recall so far, or the load. Warnings are printed above it."""
     if not sys.stderr.isatty():
         lines = Lines()
         yield lambda done, total, recall: lines("asking", done, total, recall, now=done == total)
@@ -96,6 +96,7 @@ def run_bar() -> Iterator[Callable[[int, int, str], None]]:
                 )
                 stack.enter_context(bar)
                 stack.enter_context(logging_redirect_tqdm([logging.getLogger("hayrick")]))
+            bar.total = total
             bar.set_postfix_str(recall, refresh=False)
             bar.update(done - bar.n)
 

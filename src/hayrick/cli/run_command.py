@@ -10,6 +10,7 @@ from hayrick.cli.arguments import generation, selection, suite, token_count
 from hayrick.cli.output import Results, command_line, print_media_differences, print_scores, table
 from hayrick.errors import HayrickError
 from hayrick.runner.backends import Endpoint
+from hayrick.runner.climb import ClimbPreview
 from hayrick.runner.cost import Estimate, Price, Tokens
 from hayrick.runner.run import Limits, RunPreview, RunResult
 from hayrick.suite.find import Suite
@@ -27,7 +28,12 @@ def run(arguments: Namespace) -> int:
         arguments.device,
         arguments.dtype,
     )
-    limits = Limits(arguments.concurrency, _token_limit(arguments.max_total_tokens), arguments.find_length)
+    limits = Limits(
+        arguments.concurrency,
+        _token_limit(arguments.max_total_tokens),
+        arguments.find_length,
+        arguments.all_loads,
+    )
     named, chosen = suite(arguments), selection(arguments)
     printer = _Printer(arguments, limits, named)
     watcher = Watcher(printer.plan, progress.run_bar, printer.restated, printer.result)
@@ -76,11 +82,19 @@ class _Printer:
             if isinstance(preview, Unbuilt):
                 lines.append(f"{start} at most {preview.cases:,} cases, going by its recipe")
                 lines += _estimate_lines(preview.usage, self._price)
+            elif isinstance(preview, ClimbPreview):
+                lines += self._climb_lines(start, preview)
             else:
                 lines += self._preview_lines(start, preview)
         if len(plan.previews) > 1:
             without_limit = ", were there no limit" if self._limits.max_total_tokens else ""
-            lines += [f"in all{without_limit}:", *_estimate_lines(plan.usage, self._price)]
+            climbs = any(
+                isinstance(each, ClimbPreview) and each.stops_early for each in plan.previews.values()
+            )
+            lines += [
+                f"in all{', at most' if climbs else ''}{without_limit}:",
+                *_estimate_lines(plan.usage, self._price),
+            ]
         self.status = previews.status
         print("\n".join(lines), file=sys.stdout if self._is_dry_run else sys.stderr, flush=True)
 
@@ -96,6 +110,23 @@ class _Printer:
             left = f"{result.unasked:,} cases unasked, after {result.tokens_spent:,} tokens"
             print(f"--max-total-tokens left {left}: run again to go on", file=sys.stderr)
         print_scores(self._suite.heading(label), result.scored)
+
+    def _climb_lines(self, start: str, preview: ClimbPreview) -> list[str]:
+        cases = sum(quote.cases for quote in preview.loads)
+        bound = "at most " if preview.stops_early and cases else ""
+        lines = [f"{start} {bound}{cases:,} cases ({preview.done:,} are done already)"]
+        if not cases:
+            return lines
+        lines[0] += ", one load at a time:"
+        lines += [f"  {row}" for row in _load_table(preview, self._price).splitlines()]
+        if preview.stops_early:
+            lines.append("The run drops each task when the model fails at it, and stops when none is left.")
+        if self._limits.max_total_tokens:
+            lines.append(
+                f"--max-total-tokens stops it before {self._limits.max_total_tokens:,} tokens are sent."
+            )
+        heading = "at most, if the model never fails:" if preview.stops_early else "all loads:"
+        return [*lines, heading, *_estimate_lines(preview.usage, self._price)]
 
     def _preview_lines(self, start: str, preview: RunPreview) -> list[str]:
         lines = [
@@ -120,6 +151,23 @@ class _Printer:
         return lines
 
 
+def _load_table(preview: ClimbPreview, price: Price | None) -> str:
+    heading = ["load", "cases", "tokens sent", "read, if cached"]
+    rows, so_far = [[*heading, "cost", "cost up to here"] if price else heading], Estimate()
+    for load, cases, usage in preview.loads:
+        so_far += usage
+        costs = [_cost(usage, price), _cost(so_far, price)] if price else []
+        rows.append([*(f"{count:,}" for count in (load, cases, usage.least.sent, usage.least.read)), *costs])
+    return table(rows)
+
+
+def _cost(estimate: Estimate, price: Price) -> str:
+    least, most = sorted([price.of_input(estimate.least), price.of_input(estimate.most)])
+    return _between(
+        _money(least + price.of_output(estimate.least)), _money(most + price.of_output(estimate.most))
+    )
+
+
 def _estimate_lines(estimate: Estimate, price: Price | None) -> list[str]:
     least, most = estimate.least, estimate.most
     read = _between(f"{least.read:,}", f"{most.read:,}")
@@ -136,7 +184,7 @@ def _estimate_lines(estimate: Estimate, price: Price | None) -> list[str]:
     return [
         f"{prompts}; cost {_between(*map(_money, inputs))}",
         f"{replies}; cost {_between(*map(_money, outputs))}",
-        f"  total cost: {_between(_money(inputs[0] + outputs[0]), _money(inputs[1] + outputs[1]))}",
+        f"  total cost: {_cost(estimate, price)}",
     ]
 
 

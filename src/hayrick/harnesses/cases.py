@@ -1,8 +1,9 @@
 """What both harnesses share: the cases that their options ask for, and the verdicts on them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import hayrick
 from hayrick._util.extras import require_extras
@@ -13,7 +14,8 @@ from hayrick.results.verdicts import Verdict, judge
 from hayrick.selection import Selection
 from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import read_answers, read_manifest
-from hayrick_scoring.records import Prediction
+from hayrick_scoring.capacity import capacity_of, climb_of
+from hayrick_scoring.records import Prediction, Record
 
 if TYPE_CHECKING:  # Inspect imports this module in every run, whatever the task
     from hayrick.api import HaystackSet
@@ -74,6 +76,24 @@ def _listed(values: Several) -> list[str]:
 
 def verdict_of(case: AnswerLine, reply: Reply) -> Verdict:
     return judge(case, Prediction(case["id"], reply.status, reply.output, where=case["id"]))
+
+
+def capacity_metrics(cases: Sequence[AnswerLine], verdicts: Sequence[Record]) -> dict[str, float]:
+    """For ledgers: each task's capacity in statements, and the whole set's. NaN where there is no figure."""
+    first = cast(Record, cases[0])
+    if "load" not in first:
+        return {}
+    climbs = {task: climb_of(first, task, verdicts) for task in first["cases_per_load"]}
+    tasks = dict.fromkeys(case["task"] for case in cases)
+    groups = {f"{task}_capacity": [climbs[task]] for task in tasks} | {"capacity": list(climbs.values())}
+    metrics = {}
+    for name, group in groups.items():
+        found = capacity_of(group)
+        metrics[name] = found["statements"] if found else math.nan
+        metrics[f"{name}_is_bound"] = float(bool(found["limited_by"])) if found else math.nan
+    whole = capacity_of(groups["capacity"])
+    metrics["capacity_low"], metrics["capacity_high"] = whole["interval"] if whole else (math.nan, math.nan)
+    return metrics
 
 
 def metric_names(task: str) -> tuple[str, str]:

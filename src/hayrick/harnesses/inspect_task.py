@@ -13,7 +13,7 @@ from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from hayrick.export.cache_breakpoints import split_text, takes_openai_breakpoints
-from hayrick.harnesses.cases import Chosen, Several, choose, metric_names, verdict_of
+from hayrick.harnesses.cases import Chosen, Several, capacity_metrics, choose, metric_names, verdict_of
 from hayrick.media.text.render import prompt
 from hayrick.results.inspect_logs import sample_reply
 from hayrick.results.replies import Record
@@ -107,7 +107,7 @@ def _part(part: dict[str, Any]) -> Any:
 
 @metric(scores="unreduced")  # a reducer would keep one epoch's verdict and drop the rest
 def summary() -> Metric:
-    """Each task's scores and any headlines, then the counts and the share of the set that the scores cover."""
+    """Each task's scores, any headlines or capacities, the counts, and the share of the set that was scored."""
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
         if not scores:
@@ -122,6 +122,7 @@ def summary() -> Metric:
         }
         for tier, headline in (result["headline"] or {}).items():
             figures[f"headline_{tier}"] = math.nan if headline["score"] is None else headline["score"]
+        figures |= capacity_metrics(cases, verdicts)
         counts = {key: result["counts"][key] for key in _COUNTS}
         covered = {verdict["id"] for verdict in verdicts if "score" in verdict}
         return figures | {"coverage": len(covered) / cases[0]["set_cases"]} | counts

@@ -2,6 +2,7 @@
 """The lm-evaluation-harness task `hayrick`, which `hayrick.yaml` names."""
 
 from collections.abc import Callable
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -10,21 +11,25 @@ from lm_eval.api.metrics import mean
 from lm_eval.api.task import ConfigurableTask
 
 from hayrick.errors import HayrickError, suggest
-from hayrick.harnesses.cases import Chosen, choose, metric_names, verdict_of
+from hayrick.harnesses.cases import Chosen, capacity_metrics, choose, metric_names, verdict_of
 from hayrick.harnesses.lm_eval_window import fit_to_window, running_model
 from hayrick.results.replies import Record, Reply
+
+_CAPACITY_KEYS = ("id", "task", "load", "scene", "status", "strict", "readable", "chance")
 
 
 class HaystackTask(ConfigurableTask):
     def __init__(self, config: Record) -> None:
         metadata = config.get("metadata") or {}
         self._chosen = _choose(metadata.get("hayrick"))
+        self._cases = list(self._chosen.answers.values())
+        self._capacity_names = list(capacity_metrics(self._cases, []))
         metadata = metadata | {"version": self._chosen.haystack.version, "set": self._chosen.identity}
         settings = {key: value for key, value in config.items() if key != "class"}
         super().__init__(config=settings | {"metadata": metadata})
 
     def download(self, *_: Any, **__: Any) -> None:
-        keys = ("id", "task", "length", "depth")
+        keys = ("id", "task", "length", "depth", "load")
         docs = [
             {key: value for key, value in case.items() if key in keys}
             for case in self._chosen.answers.values()
@@ -56,18 +61,25 @@ class HaystackTask(ConfigurableTask):
         # A base model seldom stops by itself, so it keeps the harness's limit where a few words will do.
         fit_to_window(running_model(), self.instances, needs_room=is_chat or has_contexts)
 
-    def process_results(self, doc: Record, results: list[str]) -> dict[str, float]:
+    def process_results(self, doc: Record, results: list[str]) -> dict[str, Any]:
         verdict = verdict_of(self._chosen.answers[doc["id"]], Reply("ok", results[0]))
         score, strict = metric_names(doc["task"])
-        return {score: verdict["score"], strict: verdict["strict"], "scored": 1, "coverage": 1}
+        figures = {score: verdict["score"], strict: verdict["strict"], "scored": 1, "coverage": 1}
+        # A capacity is no mean over cases, so it is given what it needs of each verdict.
+        brief = {key: value for key, value in verdict.items() if key in _CAPACITY_KEYS}
+        return figures | dict.fromkeys(self._capacity_names, brief)
 
-    def aggregation(self) -> dict[str, Callable[[list[float]], float]]:
+    def _capacity(self, name: str, verdicts: list[Record]) -> float:
+        return capacity_metrics(self._cases, verdicts)[name]
+
+    def aggregation(self) -> dict[str, Callable[[list[Any]], float]]:
         tasks = {case["task"] for case in self._chosen.answers.values()}
         scores = {name: mean for task in tasks for name in metric_names(task)}
+        scores |= {name: partial(self._capacity, name) for name in self._capacity_names}
         return scores | {"scored": sum, "coverage": lambda ones: sum(ones) / len(self._chosen.haystack)}
 
     def higher_is_better(self) -> dict[str, bool]:
-        return dict.fromkeys(self.aggregation(), True)
+        return {name: not name.endswith("_is_bound") for name in self.aggregation()}
 
 
 def _choose(options: Any) -> Chosen:

@@ -5,7 +5,7 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -97,6 +97,11 @@ class Journal:
                 size += len(line)
         return size
 
+    def rows(self) -> Iterator[Record]:
+        """The whole lines of a file that has been `read`."""
+        with self.path.open("rb") as lines:
+            yield from (json.loads(line) for line in lines if line.strip() and line.endswith(b"\n"))
+
     def append(self, row: Record) -> None:
         """`row` has an "id" and, unless it is "ok", a "status". It is on the disk when this returns."""
         row = {"set_digest": self._digest, **row, "settings": self._settings}
@@ -160,6 +165,8 @@ class Journal:
     def _is_torn(self, line: bytes) -> bool:
         """Only the start of a line of ours is ever dropped, which is why the digest comes first."""
         ours = json.dumps({"set_digest": self._digest})[:-1].encode()
+        if self.done:  # a climb goes from build to build, and each has its own digest
+            ours = ours[: ours.index(self._digest.encode())]
         start = (line.rstrip(b"\0") if self.done else line)[: len(ours)]  # a power cut can leave zeros
         return not line.endswith(b"\n") and ours.startswith(start)
 

@@ -11,6 +11,7 @@ from hayrick.case import CaseRecord
 from hayrick.runner.backends import Outcome
 
 _WINDOW_EDGE = 1.1  # under another tokenizer, a case may fit where a slightly shorter one does not
+_REFUSALS_OF_LEDGERS = 4  # a load's many cases are all about as long, so a few can speak for the rest
 
 
 class LengthLimit:
@@ -23,6 +24,8 @@ class LengthLimit:
         self._refusals: dict[int, Outcome] = {}
         """By length, the refusals that repeated."""
         self._cuts: dict[int, Outcome] = {}
+        self._refused_ledgers: dict[str, int] = {}
+        """The length of each case about a ledger that was refused."""
 
     def answered(self, case: CaseRecord) -> None:
         self._longest_answered = max(self._longest_answered, case.length)
@@ -33,6 +36,8 @@ class LengthLimit:
 
     def refused(self, case: CaseRecord, outcome: Outcome) -> None:
         self._unsettled[case.id] = case, outcome
+        if case.load:
+            self._refused_ledgers[case.id] = case.length
         if case.id in self._asked_again:
             self._refusals.setdefault(case.length, outcome)
 
@@ -50,17 +55,19 @@ class LengthLimit:
         self._asked_again.add(case.id)
 
     def holds_back(self, length: int) -> bool:
-        """Whether a shorter length was refused, even if only once so far."""
+        """Whether a refusal speaks for this length, even if it has come only once so far."""
         refused = (case.length for case, _ in self._unsettled.values())
-        return bool(self.below(length)) or any(self._longest_answered < n < length for n in refused)
+        return bool(self.below(length)) or any(
+            self._longest_answered < n and self._speaks_for(n, length) for n in refused
+        )
 
     def below(self, length: int) -> tuple[int, Outcome] | None:
-        """The shortest length that is too long, and why, if it is less than this one."""
+        """The shortest length that is too long, and why, if it speaks for this one."""
         # A cut prompt is paid for, so one cut at the window's edge is enough.
         limits = {n: cut for n, cut in self._cuts.items() if n >= self._longest_whole}
         limits |= {n: refusal for n, refusal in self._refusals.items() if n > self._longest_answered}
-        shortest = min(limits, default=length)
-        return (shortest, limits[shortest]) if shortest < length else None
+        shortest = min(limits, default=None)
+        return (shortest, limits[shortest]) if shortest and self._speaks_for(shortest, length) else None
 
     def settled(self) -> Iterator[tuple[CaseRecord, Outcome]]:
         """Hands over the refusals that repeated. One that a much longer answered case disproves is an error."""
@@ -77,6 +84,11 @@ class LengthLimit:
         """Gives how many there were. They stay unrecorded, for a later run to ask."""
         count, self._unsettled = len(self._unsettled), {}
         return count
+
+    def _speaks_for(self, refused: int, length: int) -> bool:
+        if refused != length:
+            return refused < length
+        return sum(n > self._longest_answered for n in self._refused_ledgers.values()) >= _REFUSALS_OF_LEDGERS
 
     def _has_repeated(self, case: CaseRecord) -> bool:
         is_past_limit = any(self._longest_answered < n <= case.length for n in self._refusals)

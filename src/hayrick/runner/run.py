@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
@@ -12,7 +13,7 @@ from typing import Any
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, suggest
 from hayrick.export.services import extra_body
-from hayrick.media import medium_of, renderer_of
+from hayrick.media import medium_of, renderer_of, scale_of
 from hayrick.results.scored import Options, Scored, score_file
 from hayrick.runner.backends import APIS, Backend, Endpoint, Outcome, StartsReplies
 from hayrick.runner.backends.client import REAL_KEY_CHARACTERS, redact
@@ -20,6 +21,7 @@ from hayrick.runner.backends.local import DEFAULT_DTYPE, LocalBackend
 from hayrick.runner.backends.started import WAYS_OF_ASKING
 from hayrick.runner.backends.transformers import LocalModel
 from hayrick.runner.billing import Billing, reply_limit
+from hayrick.runner.climb import Climb, ClimbPreview, foreseen_cases, quote_of
 from hayrick.runner.cost import Estimate, Tokens
 from hayrick.runner.forecast import Forecast, Restater
 from hayrick.runner.journal import UNSTATED_SETTINGS, Journal
@@ -41,6 +43,13 @@ OnEstimate = Callable[[int, Estimate], None]
 class BudgetSpentError(HayrickError):
     """The limit on tokens allows not even one case."""
 
+    def __init__(self, unasked: int, spent: int, needed: int) -> None:
+        super().__init__(
+            f"--max-total-tokens left {unasked:,} cases unasked, after {spent:,} tokens: "
+            f"the next needs about {needed:,}"
+        )
+        self.unasked = unasked
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -48,6 +57,12 @@ class Limits:
     max_total_tokens: int | None = None
     find_length: bool = False
     """Ask only for the cases that settle the effective length."""
+    all_loads: bool = False
+    """Ask for every ledger, though the model has failed on smaller ones."""
+
+    def climbs(self, selection: Selection) -> bool:
+        """Whether a set of ledgers is climbed. Cases that are named by id or length are all asked."""
+        return not (self.all_loads or selection.ids or selection.lengths)
 
 
 @dataclass(frozen=True)
@@ -60,6 +75,8 @@ class RunResult:
     """Of this run's replies, as the server counted them."""
     failed: int
     """The cases whose last try was an error."""
+    next_load: int | None = None
+    """The load that a climb has reached, if it is above all those that it was given."""
 
 
 @dataclass(frozen=True)
@@ -93,11 +110,14 @@ def run_set(
     on_estimate: OnEstimate | None = None,
 ) -> RunResult:
     chosen = _questions(stored, selection)
+    climb = _climb(chosen, selection, limits)
     journal = _journal(out, stored, _settings_of(endpoint, stored.manifest["modality"]))
     if endpoint.is_local:
         limits = replace(limits, concurrency=1)
     with closing(APIS[endpoint.api](renderer_of(stored), endpoint)) as backend:
-        return _run(stored, chosen, journal, backend, Billing.of(endpoint), limits, progress, on_estimate)
+        return _run(
+            stored, chosen, climb, journal, backend, Billing.of(endpoint), limits, progress, on_estimate
+        )
 
 
 def run_backend(
@@ -105,7 +125,8 @@ def run_backend(
 ) -> RunResult:
     """For a model that the caller reaches in its own way."""
     chosen = _questions(stored, selection)
-    return _run(stored, chosen, _journal(out, stored, {"model": model}), backend, Billing(), limits)
+    journal = _journal(out, stored, {"model": model})
+    return _run(stored, chosen, _climb(chosen, selection, limits), journal, backend, Billing(), limits)
 
 
 def run_own_model(
@@ -115,7 +136,8 @@ def run_own_model(
     chosen = _questions(stored, selection)
     journal = _journal(out, stored, _settings_of(endpoint, stored.manifest["modality"]))
     backend = LocalBackend(renderer_of(stored), endpoint, model)
-    return _run(stored, chosen, journal, backend, Billing.of(endpoint), replace(limits, concurrency=1))
+    climb = _climb(chosen, selection, limits)
+    return _run(stored, chosen, climb, journal, backend, Billing.of(endpoint), replace(limits, concurrency=1))
 
 
 def preview_run(
@@ -150,9 +172,38 @@ def preview_run(
     )
 
 
+def preview_climb(
+    stored: StoredSet,
+    loads: Sequence[int],
+    selection: Selection,
+    out: Path,
+    endpoint: Endpoint,
+    limits: Limits,
+) -> ClimbPreview:
+    """`loads` are all those that the run may reach. `stored` need have only the lowest of them."""
+    chosen = _questions(stored, selection)
+    journal = _journal(out, stored, _settings_of(endpoint, stored.manifest["modality"]))
+    journal.read()
+    pending = set(_pending_ids(chosen, journal, None))
+    first_loads = {line["task"]: loads[0] for line in chosen}
+    if climb := _climb(chosen, selection, limits):
+        first_loads = climb.next_loads(Tally(chosen, journal, pending, None, judges_all=True).verdicts)
+    built = _in_asking_order(stored, [line["id"] for line in chosen])
+    longest = scale_of(stored.manifest).parse(selection.max_length) if selection.max_length else math.inf
+    forecast, quotes = Forecast.of(stored, Billing.of(endpoint), journal), []
+    for load in loads:
+        cases = [case for case in built if case.load == load and case.id in pending]
+        if load > stored.answers[-1]["load"]:
+            cases = [case for case in foreseen_cases(built, load) if case.length <= longest]
+        if cases := [case for case in cases if load >= first_loads.get(case.task, math.inf)]:
+            quotes.append(quote_of(load, cases, forecast))
+    return ClimbPreview(quotes, done=len(chosen) - len(pending), stops_early=bool(climb))
+
+
 def _run(
     stored: StoredSet,
     chosen: Sequence[AnswerLine],
+    climb: Climb | None,
     journal: Journal,
     backend: Backend,
     billing: Billing,
@@ -166,34 +217,64 @@ def _run(
     with journal:
         pending = _pending_ids(chosen, journal, search)
         loop = Loop(stored, journal, backend, limits.concurrency, budget, billing)
-        tally = Tally(chosen, journal, set(pending), progress, judges_all=bool(search))
+        tally = Tally(chosen, journal, set(pending), progress, judges_all=bool(search or climb))
         restater = Restater(stored, billing, journal)
 
         def on_outcome(case: CaseRecord, outcome: Outcome) -> None:
             tally.add(case, outcome)
-            if on_estimate and restater.is_due_after(case, outcome):
+            if on_estimate and not climb and restater.is_due_after(case, outcome):
                 left = [key for key in _pending_ids(chosen, journal, search) if key not in tally.statuses]
                 if estimate := restater.news(_in_asking_order(stored, left)):
                     on_estimate(restater.replies, estimate)
 
         loop.on_outcome = on_outcome
         loop.marks = {"find_length": True} if search else {}
-        ids = (_ids_to_ask_again(chosen, journal) or search.next_round(tally.verdicts)) if search else pending
+        rounds: Iterable[list[str]] = [pending] if pending else []
+        if search:
+            rounds = _search_rounds(search, _ids_to_ask_again(chosen, journal), tally)
+        elif climb:
+            rounds = _climb_rounds(climb, tally)
         cases, unasked = [], 0
-        while ids and not unasked:
+        for ids in rounds:
             cases = _in_asking_order(stored, ids)
-            unasked = loop.run(cases)
-            ids = search.next_round(tally.verdicts) if search else []
+            if unasked := loop.run(cases):
+                break
     if unasked and not tally.statuses:
-        raise BudgetSpentError(
-            f"--max-total-tokens left {unasked:,} cases unasked, after {budget.spent:,} tokens: "
-            f"the next needs about {budget.estimate(cases[0]):,}"
-        )
+        raise BudgetSpentError(unasked, budget.spent, budget.estimate(cases[0]))
     asked = Selection([line["id"] for line in chosen])
     scored = score_file(stored.folder, journal.path, asked, Options(), stored.answers)
-    statuses = journal.done | tally.statuses
+    statuses = (
+        tally.statuses if climb else journal.done | tally.statuses
+    )  # a dropped task's errors do not matter
     failed = sum(statuses.get(line["id"]) == "error" for line in chosen)
-    return RunResult(scored, unasked, budget.spent, loop.tokens, failed)
+    reached = climb.next_loads(tally.verdicts).values() if climb and not unasked else ()
+    next_load = next((load for load in reached if load > stored.answers[-1]["load"]), None)
+    return RunResult(scored, unasked, budget.spent, loop.tokens, failed, next_load)
+
+
+def _search_rounds(search: LengthSearch, to_ask_again: list[str], tally: Tally) -> Iterator[list[str]]:
+    if to_ask_again:
+        yield to_ask_again
+    while ids := search.next_round(tally.verdicts):
+        yield ids
+
+
+def _climb_rounds(climb: Climb, tally: Tally) -> Iterator[list[str]]:
+    while lines := climb.next_round(tally.verdicts):
+        ids, tasks = [line["id"] for line in lines], dict.fromkeys(line["task"] for line in lines)
+        tally.start_round(ids, f"load {lines[0]['load']:,}: {', '.join(tasks)}")
+        yield ids
+
+
+def _climb(chosen: Sequence[AnswerLine], selection: Selection, limits: Limits) -> Climb | None:
+    if "load" not in chosen[0]:
+        return None
+    if limits.find_length:
+        raise HayrickError(
+            "--find-length is for sets with a haystack. A run on ledgers finds the model's capacity, "
+            "and stops when the model fails: leave the option out"
+        )
+    return Climb(chosen) if limits.climbs(selection) else None
 
 
 def _choose_asking(stored: StoredSet, backend: Backend) -> str | None:
@@ -260,5 +341,7 @@ def _in_asking_order(stored: StoredSet, ids: Sequence[str]) -> list[CaseRecord]:
 
 def _asking_order(case: CaseRecord) -> tuple[int, int, str, int]:
     """Cases of one length and trial share a context, or the text up to their first needle, which a cache can use."""
+    if case.load:  # its length is measured, so it differs among the questions of one context
+        return case.load, case.trial, case.context_id or "", case.length
     first_needle = min((needle.position for needle in case.needles), default=0)
     return case.length, case.trial, case.context_id or "", first_needle

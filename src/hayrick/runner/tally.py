@@ -3,7 +3,6 @@
 from collections.abc import Callable, Container, Sequence
 
 from hayrick.case import CaseRecord
-from hayrick.results.formats import prediction_rows
 from hayrick.results.verdicts import Verdict, judge
 from hayrick.runner.backends import Outcome
 from hayrick.runner.journal import Journal
@@ -11,7 +10,7 @@ from hayrick.store.answers import AnswerLine
 from hayrick_scoring.records import Prediction
 
 RunProgress = Callable[[int, int, str], None]
-"""Called with how many cases are done, how many there are, and the recall so far in words."""
+"""Called with how many cases are done, how many there are, and in words the recall so far or the load."""
 
 
 class Tally:
@@ -33,8 +32,15 @@ class Tally:
         self._needle_scores: dict[str, float] = {}
         self._done_before = sum(line["id"] in journal.done and line["id"] not in pending for line in chosen)
         self._total, self._progress = self._done_before + len(pending), progress
+        self._note = ""
         if journal.done:
             self._judge_file(journal, pending)
+        self._report()
+
+    def start_round(self, ids: Sequence[str], note: str) -> None:
+        """Where the total cannot be known beforehand, progress runs to the end of these cases."""
+        self.statuses = {key: status for key, status in self.statuses.items() if key not in ids}
+        self._total, self._note = self._done_before + len(self.statuses) + len(ids), note
         self._report()
 
     def add(self, case: CaseRecord, outcome: Outcome) -> None:
@@ -43,7 +49,7 @@ class Tally:
         self._report()
 
     def _judge_file(self, journal: Journal, pending: Container[str]) -> None:
-        for _, row in prediction_rows(journal.path):
+        for row in journal.rows():
             status = row.get("status", "ok")
             if row["id"] not in pending and status == journal.done.get(row["id"]):
                 self._judge(row["id"], status, row.get("output"))
@@ -59,4 +65,4 @@ class Tally:
         if self._progress:
             count = len(self._needle_scores)
             recall = f"recall {sum(self._needle_scores.values()) / count:.1%} of {count:,}" if count else ""
-            self._progress(self._done_before + len(self.statuses), self._total, recall)
+            self._progress(self._done_before + len(self.statuses), self._total, recall or self._note)

@@ -12,6 +12,7 @@ from hayrick.results.scored import Options, Scored, score_file
 from hayrick.selection import Selection
 from hayrick.suite.choose import announce_downloads, choose, require_extras_for, with_own_ids
 from hayrick.suite.find import Suite
+from hayrick.suite.loads import build_for_scores, is_built_by_load
 from hayrick.suite.members import Member
 from hayrick_scoring.predictions import ANOTHER_SET
 
@@ -57,8 +58,12 @@ def score_runs(
     selection: Selection,
     options: Options,
     workers: Workers,
+    rivals: Sequence[Path] = (),
 ) -> list[dict[str, Scored]]:
-    """For each run, its scores by set. Of several sets, a run has only those for which it has a file."""
+    """For each run, its scores by set. Of several sets, a run has only those for which it has a file.
+
+    The scores cover any loads that the runs of `rivals` reached, too.
+    """
 
     def lacks_predictions(member: Member) -> str | None:
         return (
@@ -75,7 +80,11 @@ def score_runs(
     announce_downloads(chosen, render=False)
     scores: list[dict[str, Scored]] = [{} for _ in runs]
     for each in with_own_ids(chosen, workers):
-        folder = each.member.obtain(each.needed(render=False), workers)
+        needed = each.needed(render=False)
+        if is_built_by_load(each.member):
+            files = [predictions_file(suite, each.member, run) for run in (*runs, *rivals)]
+            needed = build_for_scores(each.member, each.selection, files, options.encoding)
+        folder = each.member.obtain(needed, workers)
         for run, by_set in zip(runs, scores, strict=True):
             if _has_run(suite, each.member, run):
                 path = predictions_file(suite, each.member, run)
@@ -140,7 +149,7 @@ def compare_runs(
 
     if twins and twins.is_several != suite.is_several:
         raise HayrickError("--candidate-set must name one set for one, or several for several")
-    (by_set,) = score_runs(suite, [baseline], selection, options, workers)
+    (by_set,) = score_runs(suite, [baseline], selection, options, workers, [candidate])
     pairs: list[tuple[Scored, Scored | None]] = []
     for member in suite.members:
         if scored := by_set.get(suite.label(member)):
@@ -153,7 +162,11 @@ def compare_runs(
                 continue
             # The baseline's cases are those compared, and a twin has other ids for them.
             own = _as_far_as(scored)
-            folder = twin.obtain(own if twin.is_built_in_parts else None, workers)
+            needed = own if twin.is_built_in_parts else None
+            if is_built_by_load(twin):
+                files = [predictions_file(suite, member, baseline), path]
+                needed = build_for_scores(twin, own, files, options.encoding)
+            folder = twin.obtain(needed, workers)
             try:
                 pairs.append((scored, score_file(folder, path, own, options)))
             except HayrickError as error:

@@ -13,6 +13,7 @@ from hayrick.media import MEDIA
 from hayrick.recipe import SCENE, tasks_of
 from hayrick.runner.backends import Endpoint
 from hayrick.runner.billing import Billing
+from hayrick.runner.climb import ClimbPreview
 from hayrick.runner.cost import Estimate
 from hayrick.runner.forecast import Forecast
 from hayrick.runner.run import (
@@ -21,6 +22,7 @@ from hayrick.runner.run import (
     OnEstimate,
     RunPreview,
     RunResult,
+    preview_climb,
     preview_run,
     run_set,
 )
@@ -38,6 +40,7 @@ from hayrick.suite.choose import (
     with_own_ids,
 )
 from hayrick.suite.find import Suite
+from hayrick.suite.loads import build_for_run, is_built_by_load
 from hayrick.suite.members import Member
 from hayrick.suite.predictions import WrittenPath, file_to_write
 
@@ -53,7 +56,7 @@ class Unbuilt(NamedTuple):
 
 
 class Plan(NamedTuple):
-    previews: dict[str, RunPreview | Unbuilt | Failure]
+    previews: dict[str, RunPreview | ClimbPreview | Unbuilt | Failure]
 
     @property
     def usage(self) -> Estimate:
@@ -122,13 +125,16 @@ class SuiteRun:
 
     def preview(
         self, endpoint: Endpoint, limits: Limits, *, is_dry_run: bool
-    ) -> Iterator[tuple[str, RunPreview | Unbuilt | Failure]]:
+    ) -> Iterator[tuple[str, RunPreview | ClimbPreview | Unbuilt | Failure]]:
         """Says what is to be fetched, and gets all but the large sets. A set that fails here is not run."""
         announce_downloads(self._chosen, render=True, is_dry_run=is_dry_run)
         for each in list(self._chosen):
             try:
                 if each.member.needs_large_download(each.selection):
                     yield each.label, _unbuilt(each, Billing.of(endpoint))
+                    continue
+                if each.member.loads and not (each.selection.ids or each.selection.lengths):
+                    yield each.label, self._preview_climb(each, endpoint, limits)
                     continue
                 preview = preview_run(self._open(each), each.selection, self._file(each), endpoint, limits)
                 limits = _less(limits, preview.allowed_tokens)
@@ -149,7 +155,7 @@ class SuiteRun:
                 continue
             try:
                 limits = _less(limits, self._try_medium(each, run_one, limits))
-                result = run_one(self._open(each), each.selection, self._file(each), limits)
+                result = self._run_set(each, run_one, limits)
             except MediumRefusedError as error:
                 if not each.is_one_of_several:
                     raise
@@ -165,6 +171,28 @@ class SuiteRun:
         if refused_media and not has_asked:
             raise HayrickError("no set is left: see why above")
 
+    def _preview_climb(self, each: Chosen, endpoint: Endpoint, limits: Limits) -> ClimbPreview:
+        highest = each.selection.highest_load(each.member.loads)
+        loads = [load for load in each.member.loads if load <= highest]
+        return preview_climb(
+            self._open(each, loads[0]), loads, each.selection, self._file(each), endpoint, limits
+        )
+
+    def _run_set(self, each: Chosen, run_one: RunOne, limits: Limits) -> RunResult:
+        """A climb goes on to a larger build each time that it has outgrown one."""
+        selection, out, loads = each.selection, self._file(each), each.member.loads
+        stored = self._open(each, loads[0] if loads and limits.climbs(selection) else None)
+        result = run_one(stored, selection, out, limits)
+        while result.next_load and _may_reach(each, stored, result.next_load):
+            stored = self._open(each, result.next_load)
+            try:
+                later = run_one(stored, selection, out, _less(limits, result.tokens_spent))
+            except BudgetSpentError as error:
+                return replace(result, unasked=error.unasked)
+            spent, usage = result.tokens_spent + later.tokens_spent, result.usage + later.usage
+            result = replace(later, tokens_spent=spent, usage=usage)
+        return result
+
     def _try_medium(self, each: Chosen, run_one: RunOne, limits: Limits) -> int:
         """Before a large download, one short case shows whether the model takes the medium. Gives its tokens."""
         lengths = each.member.chosen_lengths(each.selection)
@@ -177,7 +205,12 @@ class SuiteRun:
         one_case = Selection(ids=[shortest.answers(stored)[0]["id"]])
         return run_one(stored, one_case, self._file(each), replace(limits, find_length=False)).tokens_spent
 
-    def _open(self, each: Chosen) -> StoredSet:
+    def _open(self, each: Chosen, load: int | None = None) -> StoredSet:
+        """With a `load`, the set may lack higher ones."""
+        if is_built_by_load(each.member):
+            return each.member.open(
+                build_for_run(each.member, each.selection, self._file(each), load), self._workers
+            )
         if each.label not in self._opened:
             self._opened[each.label] = each.member.open(each.selection, self._workers)
         return self._opened[each.label]
@@ -204,6 +237,15 @@ def measure_sets(
     require_extras_for(chosen, model.extra, render=True)
     announce_downloads(chosen, render=True)
     return for_each_set(chosen, measure, workers, render=True)
+
+
+def _may_reach(each: Chosen, stored: StoredSet, load: int) -> bool:
+    """Whether the selection may have cases of a load above all of those in `stored`."""
+    selection = each.selection
+    is_short_enough = not selection.max_length or each.member.scale.parse(selection.max_length) > max(
+        line["length"] for line in stored.answers
+    )
+    return is_short_enough and load <= selection.highest_load(each.member.loads)
 
 
 def _less(limits: Limits, tokens: int) -> Limits:

@@ -1,0 +1,80 @@
+"""Asking a set of ledgers one load at a time, and dropping each task where the scorer stops counting it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import NamedTuple, cast
+
+from hayrick.case import CaseRecord
+from hayrick.results.verdicts import Verdict
+from hayrick.runner.cost import Estimate
+from hayrick.runner.forecast import Forecast
+from hayrick.store.answers import AnswerLine
+from hayrick_scoring.capacity import climb_of
+from hayrick_scoring.records import Record
+
+_TRIES = 2  # of a case that ends in an error, besides a client's own retries
+
+
+class Climb:
+    """Each round follows from the verdicts so far, so a climb that was stopped can go on."""
+
+    def __init__(self, lines: Sequence[AnswerLine]) -> None:
+        self._lines = lines
+        self._tries: Counter[str] = Counter()
+
+    def next_loads(self, verdicts: Mapping[str, Verdict]) -> dict[str, int]:
+        """For each task that is not dropped, the lowest load that it has yet to finish."""
+        first, judged = cast(Record, self._lines[0]), cast(list[Record], list(verdicts.values()))
+        tasks = dict.fromkeys(line["task"] for line in self._lines)
+        return {task: load for task in tasks if (load := climb_of(first, task, judged).next_load)}
+
+    def next_round(self, verdicts: Mapping[str, Verdict]) -> list[AnswerLine]:
+        """Cases of one load, or none if these lines can take no task further."""
+        loads = self.next_loads(verdicts)
+        due = [
+            line
+            for line in self._lines
+            if line["load"] == loads.get(line["task"])
+            and self._tries[line["id"]] < _TRIES
+            and (line["id"] not in verdicts or verdicts[line["id"]]["status"] == "error")
+        ]
+        lowest = min((line["load"] for line in due), default=None)
+        chosen = [line for line in due if line["load"] == lowest]
+        self._tries.update(line["id"] for line in chosen)
+        return chosen
+
+
+class LoadQuote(NamedTuple):
+    load: int
+    cases: int
+    usage: Estimate
+
+
+class ClimbPreview(NamedTuple):
+    """What each load would cost, were no further task dropped."""
+
+    loads: list[LoadQuote]
+    done: int
+    stops_early: bool
+
+    @property
+    def usage(self) -> Estimate:
+        return sum((quote.usage for quote in self.loads), Estimate())
+
+
+def foreseen_cases(cases: Sequence[CaseRecord], load: int) -> list[CaseRecord]:
+    """Stand-ins for a load that is not built: the highest of `cases`, made longer by the statements that it adds."""
+    *lower, highest = sorted({case.load or 0 for case in cases})
+
+    def length_at(built: int) -> float:
+        return fmean(case.length for case in cases if case.load == built)
+
+    below, length_below = (lower[-1], length_at(lower[-1])) if lower else (0, 0.0)
+    added = round((length_at(highest) - length_below) / (highest - below) * (load - highest))
+    return [replace(case, length=case.length + added) for case in cases if case.load == highest]
+
+
+def quote_of(load: int, cases: Sequence[CaseRecord], forecast: Forecast) -> LoadQuote:
+    return LoadQuote(load, len(cases), forecast.of_cases(cases))
