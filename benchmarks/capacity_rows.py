@@ -1,9 +1,10 @@
 """The rows about `capacity/text`."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Cost, Figure, at_most, measure, ratio_at_most
+from measure import PROBES, Cost, Figure, at_most, measure, ratio_at_most
 from workspace import HAYRICK, Workspace, probe
 
 RECIPE = Path(__file__).parents[1] / "builders" / "capacity" / "text.toml"
@@ -23,6 +24,13 @@ def capacity(space: Workspace) -> Iterator[Figure]:
     yield at_most("its answers.jsonl", (folder / "answers.jsonl").stat().st_size / 1e6, 5, " MB")
     read = int(probe("tokens_read", folder).output)
     yield at_most("tokens that a caching server reads of it", read / 1e6, 20, "M", f"{read:,}")
+
+
+def first_request(space: Workspace) -> Iterator[Figure]:
+    measure(HAYRICK, "build", RECIPE, "--max-load", 16, "--out", space.fresh())  # fetches the tokenizer
+    env = {"HAYRICK_CACHE": str(space.fresh())}
+    run = measure(sys.executable, PROBES / "first_request.py", HAYRICK, "capacity/text", env=env)
+    yield at_most("`run capacity/text` with nothing built: the first request", float(run.output), 10, " s")
 
 
 def million(space: Workspace) -> Iterator[Figure]:

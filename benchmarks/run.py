@@ -25,6 +25,7 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
         core_rows.gate,
         core_rows.statement,
         capacity_rows.capacity,
+        capacity_rows.first_request,
         capacity_rows.million,
         cache_rows.cache,
         report_rows.report,

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import assert_agree, build, prose, write_jsonl, write_recipe
+from helpers import assert_agree, build, prose, write_jsonl, write_ledger_recipe, write_recipe
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +17,16 @@ def mixed_set(tmp_path_factory, _own_cache):
         file.write('\n[[grid]]\ntask = "multi-needle"\nlengths = [600]\nneedles = 4\n')
         file.write('\n[[grid]]\ntask = "nll"\nlengths = [500]\n')
     return build(recipe)
+
+
+@pytest.fixture
+def ledger_replies(tmp_path):
+    """A recipe of ledgers, and by prompt the replies of a model that keeps track of 32 statements."""
+    recipe = write_ledger_recipe(tmp_path, [16, 32, 64, 128, 256], {"scenes": 4})
+    cases = build(recipe).cases()
+    return recipe, {
+        c.prompt(): f"Answer: {' and '.join(c.answers)}" if c.load <= 32 else "No." for c in cases
+    }
 
 
 @pytest.fixture

@@ -160,3 +160,10 @@ def test_what_a_context_shares_is_marked_for_models_that_heed_it(run, medium, mo
     (content,) = received
     assert "".join(sent(content)) == (case.prompt() if medium == "text" else "".join(wanted(case)))
     assert sum(bool(getattr(part, "cache_breakpoint", False)) for part in content[-3:-1]) == marks
+
+
+def test_ledgers_give_a_capacity(ledger_replies, run):
+    recipe, replies = ledger_replies
+    metrics = run(recipe, lambda _, messages: (replies[messages[0].text], "stop"), {"max_load": 32})
+    assert [metrics[name] for name in ("capacity", "rank_capacity", "capacity_is_bound")] == [45, 45, 1]
+    assert metrics["capacity_low"] < 45 < metrics["capacity_high"]

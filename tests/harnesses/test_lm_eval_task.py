@@ -177,3 +177,17 @@ def test_replies_about_scenes_get_the_room_that_the_window_leaves(scenes, server
     evaluate(api_model(max_length=5001, max_gen_toks=8), options)
     assert [body["max_tokens"] for body in server.bodies] == [16_384, 16_384, 3000, 9, 8]
     assert len(server.bodies[2]["prompt"][0]) == 2000
+
+
+def test_ledgers_give_a_capacity(ledger_replies, evaluate):
+    from lm_eval.models.dummy import DummyLM
+
+    recipe, replies = ledger_replies
+
+    class KeepsTrack(DummyLM):
+        def generate_until(self, requests, **_):
+            return [replies[request.args[0]] for request in requests]
+
+    results = evaluate(KeepsTrack(), {"set": str(recipe), "max_load": 128})
+    names = ("capacity", "rank_capacity", "capacity_is_bound", "scored")
+    assert [results[f"{name},none"] for name in names] == [45, 45, 0, 128]
