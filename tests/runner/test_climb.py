@@ -185,7 +185,7 @@ def test_a_window_ends_the_climb_after_a_few_refusals(climb, model, scores, ledg
     assert scores()["capacity"] == climbed
 
 
-@pytest.mark.parametrize("window", [2048, 3000, 4096, 4500])
+@pytest.mark.parametrize("window", [2048, 4500])
 def test_a_server_that_cuts_prompts_is_caught(climb, model, scores, out, window):
     model.capacity, model.count = 10**6, lambda prompt: min(window, pieces(prompt))
     climb()

@@ -176,11 +176,20 @@ class CutDetector:
         first, last = self._whole[0], self._whole[-1]
         rate = last.tokens / last.length
         if first is not last:  # the slope leaves out a chat template's own tokens
-            slope = (last.tokens - first.tokens) / (last.length - first.length)
+            slope = (self._least_typical(last) - first.tokens) / (last.length - first.length)
             rate = min(rate, max(slope, rate / 2))
         elif self._in_tokens:
             rate = min(rate, 1)
         return last.tokens + rate * (length - last.length)
+
+    def _least_typical(self, highest: _Count) -> int:
+        """A small ledger has few words, so another tokenizer finds some of a load's ledgers dearer than others."""
+        if not self._judged_as:
+            return highest.tokens
+        by_context: dict[object, int] = defaultdict(int)
+        for count in self._by_length[highest.length]:
+            by_context[count.haystack] = max(by_context[count.haystack], count.tokens)
+        return min(by_context.values())
 
     def _is_doubted(self, count: _Count) -> bool:
         expected = self._expected[count.length]
