@@ -22,6 +22,7 @@ Finding = Literal["whole", "cut", "unclear"]
 _DOUBTED_SHARE = 0.9  # of the count that shorter cases predict
 _LEAST_WINDOW = 128  # a lower count is a placeholder, or the tail of a cached prompt
 _PADDED_UNITS = 30  # audio encoders pad to this many seconds, so shorter media may all cost the same
+_MUCH_LONGER_QUESTION = 10  # tokens
 _LEAST_TIES = 12  # of different prompts, which another tokenizer would not all count alike
 
 
@@ -121,6 +122,11 @@ class CutDetector:
         if self._cut_before.get(case_id) == count.tokens:
             return "cut"
         finding = self._finding_by_rate(count)
+        if finding != "cut" and self._judged_as and self._is_highest(count):
+            if not self._ended:
+                return None
+            if self._ignores_the_question(count.tokens):
+                return "cut"
         if finding == "cut" or not self._may_be_at_ceiling(count):
             return finding
         if count.tokens == self._ceiling or any(abs(cut.tokens - count.tokens) <= 2 for cut in self._cut):
@@ -260,10 +266,20 @@ class CutDetector:
 
     # A ceiling that is too near the length to show in the rate
 
+    def _is_highest(self, count: _Count) -> bool:
+        return count.tokens >= max(_LEAST_WINDOW, *(each.tokens - 2 for each in self._highest.values()))
+
+    def _ignores_the_question(self, tokens: int) -> bool:
+        """Whether one ledger had this very count with a short question and with a much longer one."""
+        lengths = defaultdict(list)
+        for case_id, count in self._by_id.items():
+            if count.tokens == tokens:
+                lengths[count.haystack].append(self._cases[case_id]["length"])
+        return any(max(each) - min(each) >= _MUCH_LONGER_QUESTION for each in lengths.values())
+
     def _may_be_at_ceiling(self, count: _Count) -> bool:
         """Whether it is the highest count of all, and yet short of what its length should cost."""
-        highest = max(each.tokens for each in self._highest.values())
-        if not self._in_tokens or count.tokens < max(_LEAST_WINDOW, highest - 2):
+        if not self._in_tokens or not self._is_highest(count):
             return False
         if (template := self._template_tokens(count.length)) is not None:
             return count.with_cached < count.length + template - 8
@@ -275,6 +291,8 @@ class CutDetector:
 
     def _template_tokens(self, length: int) -> int | None:
         """What the server adds to each prompt, if shorter lengths show that it has the set's own tokenizer."""
+        if self._judged_as:  # two small ledgers have so few words that another tokenizer may count them alike
+            return None
         added = [count.tokens - count.length for count in self._whole if count.length < length]
         return min(added) if len(added) >= 2 and max(added) - min(added) <= 2 else None
 
