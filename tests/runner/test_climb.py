@@ -200,7 +200,9 @@ def test_a_server_that_cuts_prompts_is_caught(climb, model, scores, out, window)
 @pytest.mark.parametrize(
     "count",
     [
-        pytest.param(lambda prompt: len(prompt.split()), id="words"),
+        pytest.param(
+            lambda prompt: len(prompt.split()) + prompt.count("\n"), id="a token for each word and line"
+        ),
         pytest.param(lambda prompt: len(prompt) // 4 + 300, id="bytes and a long template"),
         pytest.param(
             lambda prompt: sum(1 + (zlib.crc32(word.encode()) % 3 == 0) for word in prompt.split()),

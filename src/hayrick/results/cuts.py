@@ -122,11 +122,8 @@ class CutDetector:
         if self._cut_before.get(case_id) == count.tokens:
             return "cut"
         finding = self._finding_by_rate(count)
-        if finding != "cut" and self._judged_as and self._is_highest(count):
-            if not self._ended:
-                return None
-            if self._ignores_the_question(count.tokens):
-                return "cut"
+        if self._judged_as:
+            return self._finding_for_ledger(count, finding)
         if finding == "cut" or not self._may_be_at_ceiling(count):
             return finding
         if count.tokens == self._ceiling or any(abs(cut.tokens - count.tokens) <= 2 for cut in self._cut):
@@ -145,6 +142,16 @@ class CutDetector:
         case = self._cases[case_id]
         most_read = self._most_read[case.get("context", case_id)]
         return self._in_tokens and most_read < self._least_rate * (case["length"] - self._reserve)
+
+    def _finding_for_ledger(self, count: _Count, by_rate: Finding | None) -> Finding | None:
+        """A load's ledgers may well be counted alike, so ties among them show nothing."""
+        if by_rate == "cut" or not (self._in_tokens and self._is_highest(count)):
+            return by_rate
+        if any(abs(cut.tokens - count.tokens) <= 2 for cut in self._cut):
+            return "cut"
+        if not self._ended:
+            return None
+        return "cut" if self._ignores_the_question(count.tokens) else by_rate
 
     def _finding_by_rate(self, count: _Count) -> Finding | None:
         if not self._is_doubted(count):
@@ -291,8 +298,6 @@ class CutDetector:
 
     def _template_tokens(self, length: int) -> int | None:
         """What the server adds to each prompt, if shorter lengths show that it has the set's own tokenizer."""
-        if self._judged_as:  # two small ledgers have so few words that another tokenizer may count them alike
-            return None
         added = [count.tokens - count.length for count in self._whole if count.length < length]
         return min(added) if len(added) >= 2 and max(added) - min(added) <= 2 else None
 
