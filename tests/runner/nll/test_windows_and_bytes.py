@@ -86,4 +86,4 @@ def test_only_a_document_past_the_window_is_truncated_and_its_rest_is_not_tokeni
 def test_a_missing_extra_is_named(cli, documents, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     result = cli("nll", documents.path, "--model", "m", "--out", tmp_path / "nll.jsonl")
-    assert result.status == 1 and 'pip install ".[nll]"' in result.err
+    assert result.status == 1 and 'pip install ".[transformers]"' in result.err
