@@ -26,6 +26,7 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
         core_rows.statement,
         capacity_rows.capacity,
         capacity_rows.first_request,
+        capacity_rows.capacity_media,
         capacity_rows.million,
         cache_rows.cache,
         report_rows.report,

@@ -51,6 +51,8 @@ def _sets_first(sets):
     ("extras", "command"),
     [
         ("audio,video", ["build", "starter"]),
+        ("audio,video", ["build", "capacity/audiovisual"]),
+        ("video", ["build", "capacity/video"]),
         ("audio", ["build", "core/text", "starter/speech"]),
         ("audio,run,video", ["run", "core", *MODEL, "--out", "runs"]),
         ("run", ["run", "core/text", *MODEL, "--out", "p.jsonl"]),

@@ -116,7 +116,7 @@ def test_broken_toml_names_its_line(tmp_path):
 
 def test_every_bundled_recipe_is_valid():
     recipes = find_recipes([suite.name for suite in bundled.SUITES.iterdir() if suite.is_dir()])
-    assert {recipe.modality for recipe in recipes} == {"text", "video", "audio"}
+    assert {recipe.modality for recipe in recipes} == set(MEDIA)
 
 
 @pytest.mark.parametrize("line", ["seed = {}", 'ready_prompts = "{}"'])

@@ -9,6 +9,7 @@ from helpers import build, write_ledger_recipe
 from hub_helpers import publish, whole_version
 
 import hayrick
+from hayrick.cli.main import main
 
 REPO = "owner/ledgers"
 
@@ -57,3 +58,24 @@ def test_the_cards_code_rebuilds_a_prompt(ledgers, tmp_path, monkeypatch):
     for block in re.findall(r"```python\n(.*?)```", (ledgers / "README.md").read_text(), re.DOTALL):
         exec(block, names)
     assert {case["id"]: names["prompt"](case) for case in names["cases"]} == prompts(hayrick.open("."))
+
+
+@pytest.fixture(scope="module")
+def capacity(tmp_path_factory, _own_cache):
+    out = tmp_path_factory.mktemp("capacity")
+    assert main(["build", "capacity", "--max-load", "16", "--out", str(out)]) == 0
+    return out
+
+
+def test_the_suite_capacity_goes_there_and_back_in_four_media(capacity, hub, cli, new_reader, tmp_path):
+    published = cli("publish", capacity, "--repo", REPO)
+    assert published.status == 0, published.err
+    new_reader()
+    assert cli("download", REPO, "--out", tmp_path / "copy").status == 0
+    ours, theirs = hayrick.open(capacity), hayrick.open(tmp_path / "copy")
+    assert sorted(each.modality for each in theirs) == ["audio", "audiovisual", "text", "video"]
+    for each in ours:
+        copy = next(other for other in theirs if other.digest == each.digest)
+        assert next(copy.cases()).messages() == next(each.cases()).messages()
+    card = (tmp_path / "copy" / "README.md").read_text()
+    assert card.count("Twemoji, copyright") == 2 and "example.jpeg" in card and "example.flac" in card

@@ -21,7 +21,7 @@ from hayrick.media.video.ledger_frames import (
 from hayrick.media.video.render import frames
 from hayrick.store.reader import StoredSet
 
-_JPEG_NOISE = 8
+_JPEG_NOISE = 7
 _MIDDLE_BLUR = 16
 """JPEG spreads the middle line over its blocks, which are this wide."""
 
@@ -47,6 +47,7 @@ def check_pictures(stored: StoredSet, case: CaseRecord, names_shown: int = 2, pe
 
 def _shows(jpeg: bytes, cards: Sequence[Card], pictures: Pictures) -> bool:
     frame = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    frame.draft("L", frame.size)  # only brightness, since JPEG keeps colour at half the resolution
     middle = frame.width // 2
     halves = {"payer": (0, middle), "payee": (middle, frame.width)}
     for card in cards:
@@ -56,8 +57,8 @@ def _shows(jpeg: bytes, cards: Sequence[Card], pictures: Pictures) -> bool:
         for place, word in enumerate(card.words):
             left, top = card.corner(place)
             shown = frame.crop((left, top, left + card.side, top + card.side))
-            difference = ImageChops.difference(shown, pictures.sized(word, card.side))
-            if ImageStat.Stat(difference.convert("L")).mean[0] > _JPEG_NOISE:
+            difference = ImageChops.difference(shown, pictures.sized(word, card.side).convert("L"))
+            if ImageStat.Stat(difference).mean[0] > _JPEG_NOISE:
                 return False
     return all(
         _is_empty(frame.crop((start + _MIDDLE_BLUR, 0, end - _MIDDLE_BLUR, frame.height)))
@@ -66,4 +67,4 @@ def _shows(jpeg: bytes, cards: Sequence[Card], pictures: Pictures) -> bool:
 
 
 def _is_empty(half: Image.Image) -> bool:
-    return half.convert("L").point(lambda grey: grey > 2 * max(BACKGROUND)).getbbox() is None
+    return half.point(lambda grey: grey > 2 * max(BACKGROUND)).getbbox() is None

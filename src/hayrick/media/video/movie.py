@@ -12,7 +12,7 @@ from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError
 from hayrick.media.ffmpeg import Ffmpeg, FfmpegError
 
-_ENCODING = {
+ENCODING = {
     # 4:2:0 is what every loader plays, and it needs even sides.
     "vf": "scale=out_range=tv:flags=accurate_rnd+bitexact+bicubic,format=yuv444p,"
     "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=flags=accurate_rnd+bitexact+bicubic,format=yuv420p",
@@ -31,7 +31,7 @@ _ENCODING = {
     "movflags": "+faststart",
 }
 # AAC is what every loader plays. The file's edit list skips the encoder's delay, so the sound keeps its place.
-_SOUND_ENCODING = {"acodec": "aac", "audio_bitrate": "48k"}
+SOUND_ENCODING = {"acodec": "aac", "audio_bitrate": "48k"}
 
 
 def write_movie(
@@ -42,7 +42,7 @@ def write_movie(
         tracks = [ffmpeg.input(f"file:{jpegs}", f="mjpeg", framerate=str(fps), flags="+bitexact")]
         if soundtrack:
             tracks.append(ffmpeg.input(f"file:{soundtrack}"))
-        encoding = _ENCODING | (_SOUND_ENCODING if soundtrack else {})
+        encoding = ENCODING | (SOUND_ENCODING if soundtrack else {})
         run = Ffmpeg(ffmpeg.output(*tracks, f"file:{path}", f="mp4", **encoding), "-progress", "pipe:1")
         try:
             report = b"".join(run.blocks(1 << 16))
