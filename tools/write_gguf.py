@@ -1,4 +1,4 @@
-"""Writes a small Llama or dense Granite model as a Q8_0 GGUF file, for llama.cpp.
+"""Writes a small Llama or dense Granite model as a GGUF file, for llama.cpp.
 
 python tools/write_gguf.py ibm-granite/granite-4.0-350m granite-4.0-350m-q8_0.gguf
 """
@@ -27,7 +27,7 @@ MODELS = (
 """Those whose layers and tokenizers are known to fit `FAMILIES`. Others could convert and be wrong."""
 
 
-def write_gguf(model: str, path: Path) -> None:
+def write_gguf(model: str, path: Path, weight_type: str) -> None:
     folder = Path(
         snapshot_download(
             model, allow_patterns=["*.jinja", "config.json", "tokenizer*.json", "model.safetensors"]
@@ -38,14 +38,14 @@ def write_gguf(model: str, path: Path) -> None:
     unfinished = path.with_suffix(".partial")
     writer = gguf.GGUFWriter(unfinished, gguf.MODEL_ARCH_NAMES[architecture])
     writer.add_name(model)
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{weight_type.upper()}"])
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     add_shape(writer, config)
     add_tokenizer(writer, folder, config, splitting)
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     for name, weights in read_weights(folder, config):
         gguf_name = names.get_name(name, try_suffixes=(".weight",))
-        kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+        kind = gguf.GGMLQuantizationType[weight_type.upper() if weights.ndim == 2 else "F32"]
         writer.add_tensor(gguf_name, gguf.quantize(weights.float().numpy(), kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -124,5 +124,6 @@ if __name__ == "__main__":
     )
     parser.add_argument("model", choices=MODELS)
     parser.add_argument("path", type=Path)
+    parser.add_argument("--weights", choices=["q8_0", "bf16"], default="q8_0")
     arguments = parser.parse_args()
-    write_gguf(arguments.model, arguments.path)
+    write_gguf(arguments.model, arguments.path, arguments.weights)
