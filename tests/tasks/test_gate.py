@@ -15,7 +15,7 @@ from hayrick.store.reader import StoredSet
 from hayrick.tasks import scene
 from hayrick.tasks.gate_task import gate_words
 
-TASKS = scene.choose_tasks(["recall", "pair", "reverse", "borrow"])
+TASKS = scene.choose_tasks(["recall", "reworded", "pair", "borrow"])
 
 
 @pytest.fixture(scope="module")

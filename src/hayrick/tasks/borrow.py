@@ -9,9 +9,8 @@ from hayrick.tasks.scene_task import Form, SceneContext, SceneTask, Written
 from hayrick.tasks.task import Setting
 
 LINK = Form("The {key} borrows the code word of the {value}.", relation="borrows from")
-QUESTION = StartedQuestion(
-    Form("Which word does the {key} end up with?"), Form("The {key} ends up with the code word")
-)
+# Models go on with "of the ..." after a start that ends in "code word", and with a quotation mark after most others.
+QUESTION = StartedQuestion(Form("Which code word does the {key} borrow?"), recall.QUESTION.reply_start)
 
 
 def write(context: SceneContext) -> Written:

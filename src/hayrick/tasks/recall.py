@@ -24,7 +24,7 @@ def solve(statements: Sequence[str], question: str) -> list[str] | None:
 
 SCENE_TASK = SceneTask(
     "recall",
-    settings={"recall_keys": Setting(range(4, 49), default=20)},
+    settings={"recall_keys": Setting(range(4, 49), default=24)},
     forms=[ENTRY],
     names_needed=lambda settings: 2 * settings["recall_keys"],
     write=write,
