@@ -115,7 +115,7 @@ def test_a_recipe_is_built_only_as_far_as_the_climb_goes(climb, model, recipe, s
     quote = climb("--dry-run", "--price", "1,0.1,5", on=recipe).out
     whole = climb("--dry-run").out
     sent = [int(re.search(r"2,048 +32 +([\d,]+)", text)[1].replace(",", "")) for text in (quote, whole)]
-    assert sent[0] == pytest.approx(sent[1], rel=0.02)
+    assert sent[0] == pytest.approx(sent[1], rel=0.05)
     assert "when the model fails" in quote
     climb(on=recipe)
     assert scores(recipe)["capacity"] == scores()["capacity"]

@@ -71,7 +71,7 @@ def foreseen_cases(cases: Sequence[CaseRecord], load: int) -> list[CaseRecord]:
     def length_at(built: int) -> float:
         return fmean(case.length for case in cases if case.load == built)
 
-    below, length_below = (lower[-1], length_at(lower[-1])) if lower else (0, 0.0)
+    below, length_below = (lower[0], length_at(lower[0])) if lower else (0, 0.0)
     added = round((length_at(highest) - length_below) / (highest - below) * (load - highest))
     return [replace(case, length=case.length + added) for case in cases if case.load == highest]
 
