@@ -178,7 +178,8 @@ def test_a_window_ends_the_climb_after_a_few_refusals(climb, model, scores, ledg
         pieces(prompt) > window and f"This model's maximum context length is {window} tokens"
     )
     assert climb().status == 0
-    assert sum(pieces(prompt) > window for prompt in model.prompts) <= 12
+    # Where some of a load fits, the rest of it has to be tried.
+    assert sum(pieces(prompt) > window for prompt in model.prompts) <= (CASES_OF_LOAD if is_at_edge else 12)
     climbed = scores()["capacity"]
     assert climbed["limited_by"] == "window"
     climb("--all-loads")
