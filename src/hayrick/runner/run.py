@@ -336,12 +336,15 @@ def _ids_to_ask_again(chosen: Sequence[AnswerLine], journal: Journal) -> list[st
 
 
 def _in_asking_order(stored: StoredSet, ids: Sequence[str]) -> list[CaseRecord]:
-    return sorted(stored.cases(ids), key=_asking_order)
+    cases = list(stored.cases(ids))
+    if not any(case.load for case in cases):
+        return sorted(cases, key=_asking_order)
+    # A ledger's questions differ in length, but stay together. The shortest ledger's refusal speaks for the rest.
+    shortest = {case.context_id: case.length for case in sorted(cases, key=lambda case: -case.length)}
+    return sorted(cases, key=lambda case: (case.load, shortest[case.context_id], case.trial, case.length))
 
 
 def _asking_order(case: CaseRecord) -> tuple[int, int, str, int]:
     """Cases of one length and trial share a context, or the text up to their first needle, which a cache can use."""
-    if case.load:  # its length is measured, so it differs among the questions of one context
-        return case.load, case.trial, case.context_id or "", case.length
     first_needle = min((needle.position for needle in case.needles), default=0)
     return case.length, case.trial, case.context_id or "", first_needle
