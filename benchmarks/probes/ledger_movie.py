@@ -28,11 +28,11 @@ def main(folder: str, load: str, scratch: str) -> None:
             pass
     print(cpu_seconds() - start)
 
-    frames, sound = Path(scratch, "frames.mjpeg"), Path(scratch, "sound.flac")
+    frames, sound = Path(scratch, "frames.mjpeg"), Path(scratch, "sound.w64")
     frames.write_bytes(b"".join(jpeg for _, jpeg in cases[0].frames()))
     tracks, settings = [ffmpeg.input(frames, f="mjpeg", framerate=1, flags="+bitexact")], ENCODING
     if cases[0].modality == "audiovisual":
-        write_audio(sound, cases[0].samples())
+        write_audio(sound, cases[0].samples(), "W64")
         tracks, settings = [*tracks, ffmpeg.input(sound)], ENCODING | SOUND_ENCODING
     start = cpu_seconds()
     ffmpeg.output(*tracks, f"{scratch}/alone.mp4", **settings).run(cmd=ffmpeg_program(), quiet=True)

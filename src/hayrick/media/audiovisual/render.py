@@ -13,7 +13,7 @@ import pyarrow as pa
 from hayrick._util.files import scratch_folder
 from hayrick.case import CaseRecord, Needle
 from hayrick.media.audio import SAMPLE_RATE
-from hayrick.media.audio.render import AudioRenderer
+from hayrick.media.audio.render import AudioRenderer, samples, write_audio
 from hayrick.media.rendering import Part, Renderer, RequestLimits
 from hayrick.media.video.render import VideoRenderer, zip_entry
 
@@ -50,7 +50,8 @@ class AudiovisualRenderer(Renderer):
 
     def write_file(self, case: CaseRecord, path: Path) -> None:
         with scratch_folder(path.parent) as scratch:
-            self._audio.write_file(case, sound := scratch / AudioRenderer.file_name)
+            # Wave64 costs nothing to encode, and unlike WAV it holds any length.
+            write_audio(sound := scratch / "sound.w64", samples(self.stored, case), "W64")
             self._video.write_file(case, path, sound)
 
     def write_files(self, case: CaseRecord, folder: Path) -> None:
@@ -88,7 +89,7 @@ class AudiovisualRenderer(Renderer):
 
     def spool_bytes(self, case: CaseRecord) -> int:
         """ffmpeg reads both from files."""
-        return self.estimated_bytes(case)
+        return self.content_bytes(case, "wav")
 
     def sample(self, case: CaseRecord, needle: Needle) -> Part:
         return self._video.sample(case, replace(needle, position=needle.position // SAMPLE_RATE))
