@@ -12,6 +12,7 @@ from pathlib import Path
 import cache_rows
 import capacity_rows
 import core_rows
+import document_rows
 import media_rows
 import report_rows
 import text_rows
@@ -41,6 +42,7 @@ ROWS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
         media_rows.stream_video,
         media_rows.stream_audio,
         text_rows.more_text,
+        document_rows.more_pages,
         media_rows.more_speech,
         text_rows.start,
     )

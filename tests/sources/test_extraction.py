@@ -1,68 +1,15 @@
-"""Documents as people keep them. The files are made here, in the smallest form that each format allows."""
-
-import zipfile
+"""Documents as people keep them."""
 
 import pytest
+from document_makers import make_docx, make_epub, make_pdf, run
 from helpers import build, prose, write_recipe
 from PIL import Image
 
 from hayrick.errors import HayrickError
 from hayrick.sources import extraction
-from hayrick.sources.extraction import UnreadableError, extract
+from hayrick.sources.document_files import UnreadableError
+from hayrick.sources.extraction import extract
 from hayrick.sources.tables import csv_text
-
-WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
-
-
-def zipped(path, members):
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, text in members.items():
-            archive.writestr(name, text)
-    return path
-
-
-def make_pdf(path, *pages, trailer=""):
-    """A page of None has a drawing and no text."""
-    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}/MediaBox[0 0 600 800]>>",
-        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>",
-    ]
-    for page in pages:
-        stream = "0 0 99 99 re f" if page is None else f"BT /F 9 Tf 9 700 Td ({page}) Tj ET"
-        objects += [
-            f"<</Type/Page/Parent 2 0 R/Resources<</Font<</F 3 0 R>>>>/Contents {len(objects) + 2} 0 R>>",
-            f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
-        ]
-    text, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
-    for number, body in enumerate(objects, 1):
-        table += f"{len(text):010} 00000 n \n"
-        text += f"{number} 0 obj\n{body}\nendobj\n"
-    end = f"trailer\n<</Root 1 0 R/Size {len(objects) + 1}{trailer}>>\nstartxref\n{len(text)}\n%%EOF"
-    path.write_bytes((text + table + end).encode("cp1252"))
-    return path
-
-
-def make_docx(path, body):
-    return zipped(path, {"word/document.xml": f"<w:document {WORD}><w:body>{body}</w:body></w:document>"})
-
-
-def run(text):
-    return f"<w:r><w:t>{text}</w:t></w:r>"
-
-
-def make_epub(path, **more):
-    page = '<?xml version="1.0" encoding="utf-8"?><html><head><title/><script src="a.js"/></head><body>{}</body></html>'
-    items = "".join(f'<item id="{n}" href="{n}%20x.xhtml" media-type="application/xhtml+xml"/>' for n in "ab")
-    spine = '<spine><itemref idref="b"/><itemref idref="a"/></spine>'
-    members = {
-        "META-INF/container.xml": '<container xmlns="urn:x"><rootfile full-path="O/c.opf"/></container>',
-        "O/c.opf": f'<package xmlns="urn:y"><manifest>{items}</manifest>{spine}</package>',
-        "O/a x.xhtml": page.format("<p>第二章。</p>"),
-        "O/b x.xhtml": page.format("<p>Chapitre premier.</p>"),
-    }
-    return zipped(path, members | {f"META-INF/{name}.xml": text for name, text in more.items()})
 
 
 def test_a_pdf_gives_its_pages_and_names_those_without_text(tmp_path):
@@ -93,7 +40,7 @@ def test_an_epub_is_in_reading_order(tmp_path):
         ),
         ('<meta charset="ISO-8859-1"><p>5 € déjà', "cp1252", "5 € déjà"),
         ('<meta charset="Shift_JIS"><p><ruby>東京<rt>とうきょう</rt></ruby>へ①', "cp932", "東京へ①"),
-        ("<p>año</p><table><tr><td>1<td>2</table>", "utf-16", "año\n\n1 2"),
+        ("<p>año</p><table><tr><td>1<td>2</table>", "utf-16", "año\n\n| 1 | 2 |"),
         ("<div>" * 400 + "deep", "utf-8", "deep"),
         ("<html><body><p>in</p></body></html><p>after</p>", "utf-8", "in\n\nafter"),
     ],
@@ -109,6 +56,7 @@ def test_a_page_gives_what_a_browser_shows(tmp_path, page, encoding, text):
     [
         ('id;text\n1;"a, b\nc"\n2;1,5\n', "id | text\n1 | a, b c\n2 | 1,5\n"),
         ("\ufeffsep=,\nid,text\n,\n1,x\n", "id | text\n1 | x\n"),
+        ("a,b\n,40\n", "a | b\n | 40\n"),
         ("text\nWell, then.\nNo.\n", "text\nWell, then.\nNo.\n"),
         ('id,text\n1,"open\n2,next\n', "id | text\n1 | open 2,next\n"),
     ],
@@ -181,8 +129,8 @@ def test_documents_are_read_only_where_the_recipe_asks(folder, tmp_path):
 
 def test_another_release_of_a_reader_reads_again_and_is_recorded(folder, tmp_path, monkeypatch):
     recipe = write_recipe(tmp_path, "docs", [200], extract=True)
-    assert {"pypdfium2", "mammoth", "lxml"} <= build(recipe)._stored.manifest["libraries"].keys()
+    assert {"pypdfium2", "firecrawl-anydoc", "lxml"} <= build(recipe)._stored.manifest["libraries"].keys()
     monkeypatch.setattr("importlib.metadata.version", lambda name: "99")
     monkeypatch.setattr(extraction, "extract", lambda path, encoding: ("Read anew.", None))
     built = build(recipe, tmp_path / "later")
-    assert "Read anew." in haystack(built) and built._stored.manifest["libraries"]["mammoth"] == "99"
+    assert "Read anew." in haystack(built) and built._stored.manifest["libraries"]["firecrawl-anydoc"] == "99"

@@ -20,7 +20,7 @@ EXTRAS = {
     "audio": Extra("building or rendering speech", (*_FFMPEG, "librosa", "soundfile")),
     "documents": Extra(
         "reading PDF, docx, HTML, EPUB or xlsx files",
-        ("html_text", "lxml", "mammoth", "pypdfium2", "python_calamine", "webencodings"),
+        ("anydoc", "css_inline", "lxml", "pdfplumber", "pypdfium2", "python_calamine", "webencodings"),
     ),
     "datasets": Extra("reading text from a Hub data set", ("datasets",)),
     "webdataset": Extra("exporting as WebDataset", ("webdataset",)),

@@ -47,8 +47,11 @@ MAX_CASES = 100_000
 MAX_TEMPLATE_CHARACTERS = 10_000
 MAX_MARK_CHARACTERS = 100
 MAX_LIST = 2_000
+MAX_NESTING = 20
 LEDGER_SCENES = 16
 
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{200}}", re.MULTILINE)
 _INHERITED = ("secret", *TEMPLATE_KEYS, *LIST_KEYS)
 """Grid keys that may also stand at the top, for every grid."""
 
@@ -56,7 +59,7 @@ _INHERITED = ("secret", *TEMPLATE_KEYS, *LIST_KEYS)
 def load_recipe(path: Path) -> Recipe:
     with located(path):
         try:
-            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            table = _table(path.read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError:
             raise HayrickError("a recipe must be UTF-8: save it again in that encoding") from None
         except ValueError as error:  # also for a number of thousands of digits
@@ -67,6 +70,23 @@ def load_recipe(path: Path) -> Recipe:
                     with_questions(grid, path.parent / Path(read_text(written, "file")).expanduser())
                 ]
         return parse_recipe(table, path)
+
+
+def _table(text: str) -> dict[str, Any]:
+    too_deep = HayrickError(f"it is nested past the limit of {MAX_NESTING} levels: remove brackets or dots")
+    if _DEEP_KEY.search(text):  # tomllib's time and memory grow with the square of a key's parts
+        raise too_deep
+    try:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    level: list[Any] = [table]
+    for _ in range(MAX_NESTING):
+        groups = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [value for group in groups for value in group if isinstance(value, dict | list)]
+    if level:
+        raise too_deep
+    return table
 
 
 def with_questions(grid: Mapping[str, Any], file: Path) -> dict[str, Any]:

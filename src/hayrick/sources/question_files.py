@@ -11,7 +11,7 @@ from typing import Any
 
 from hayrick.errors import HayrickError, located
 from hayrick.recipe import OwnQuestion
-from hayrick.sources.extraction import marked_encoding
+from hayrick.sources.document_files import marked_encoding
 from hayrick.sources.rows import csv_rows, json_rows, too_many_cells
 from hayrick.sources.spreadsheets import Cell, SystemDate, Unshown, sheets
 

@@ -2,7 +2,8 @@
 
 calamine reads the values, but gives neither a cell's format nor its error: 13% comes as 0.125, 00501 as 501 and
 #N/A as a blank, which would make wrong answers. So those are looked up in the file, and the format is applied here.
-The library for that, ssf 0.2.2, fails to start with Babel 2.19, and openpyxl applies no format.
+Of the libraries for that, ssf 0.2.2 fails to start with Babel 2.19, IronCalc 0.9 shows 0.125 as 12%, and both it and
+anydoc 0.2 give an East Asian date as a serial number.
 """
 
 import datetime
@@ -17,7 +18,7 @@ from zipfile import ZipFile
 
 from hayrick._util.extras import require_extras
 from hayrick.errors import HayrickError
-from hayrick.sources.extraction import UnreadableError, open_office_file
+from hayrick.sources.document_files import UnreadableError, open_package
 
 MAX_SHEET_CELLS = 10_000_000
 """From A1 to the last row and column with a value. calamine holds every cell between them."""
@@ -73,7 +74,7 @@ def sheets(path: Path) -> dict[str, list[list[Cell]]]:
     from python_calamine import CalamineWorkbook
 
     try:
-        with open_office_file(path) as archive, path.open("rb") as file:
+        with open_package(path) as archive, path.open("rb") as file:
             book, formats = CalamineWorkbook.from_filelike(file), _number_formats(archive)
             return {
                 name: _rows(book, name, archive, part, formats) for name, part in _visible_sheets(archive)

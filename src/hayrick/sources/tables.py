@@ -148,7 +148,7 @@ def csv_text(path: Path, encoding: str) -> Iterator[str]:
         if len(next(csv_reader(head, separator), [])) < 2 and 2 * evenness(separator)[0] <= len(head):
             separator = _SEPARATORS[0]
         for row in csv_reader(chain(head, lines), separator):
-            if line := " | ".join(" ".join(cell.split()) for cell in row).strip(" |"):
+            if line := " | ".join(" ".join(cell.split()) for cell in row).rstrip(" |"):
                 yield line + "\n"
 
 

@@ -18,6 +18,7 @@ from hayrick.errors import HayrickError
 from hayrick.media.haystack import Chunk, Prepared, write_rows
 from hayrick.recipe import Recipe
 from hayrick.sources import extraction, gutenberg, tables, texts
+from hayrick.sources.document_files import UnreadableError, marked_encoding
 from hayrick.sources.listing import is_table
 from hayrick.sources.source import Source
 
@@ -27,7 +28,7 @@ _ENTRY_VERSION = 3
 """Version 1 has no count of rows, and may hold a raw CSV or PDF. Version 2 lacks the documents' ends."""
 _ENDS = "ends.bin"
 
-_EXTRACTION_VERSION = 1
+_EXTRACTION_VERSION = 2
 
 Document = Iterable[str]
 Flaws = list[tuple[int, str, bool]]
@@ -131,7 +132,7 @@ def _documents(
         if recipe.options["extract"] and not (texts.has_rows(path, recipe) and wants_rows):
             try:
                 document, flaw = _extracted(path, encoding)
-            except extraction.UnreadableError as error:
+            except UnreadableError as error:
                 flaws.append((number, str(error), True))
                 continue
             if flaw:
@@ -154,11 +155,11 @@ def _extracted(path: Path, encoding: str) -> tuple[Document, str | None]:
         text, flaw = extraction.extract(path, encoding)
         return [text], flaw
     if texts.is_document(path):
-        raise extraction.UnreadableError("is of a kind that is not read: save it as PDF, docx, CSV or text")
+        raise UnreadableError("is of a kind that is not read: save it as PDF, docx, CSV or text")
     if is_table(path):
-        raise extraction.UnreadableError("is a table among documents: to read a column of it, set `column`")
+        raise UnreadableError("is a table among documents: to read a column of it, set `column`")
     with path.open("rb") as file:
-        encoding = extraction.marked_encoding(file.read(4)) or encoding
+        encoding = marked_encoding(file.read(4)) or encoding
 
     def blocks() -> Iterator[str]:
         with texts.decoding(path, encoding):
@@ -167,9 +168,9 @@ def _extracted(path: Path, encoding: str) -> tuple[Document, str | None]:
     try:
         has_text = sum(bool(block.strip("\ufeff \t\n")) for block in blocks())
     except HayrickError as error:
-        raise extraction.UnreadableError(str(error).removeprefix(f"{path} ")) from None
+        raise UnreadableError(str(error).removeprefix(f"{path} ")) from None
     if not has_text:
-        raise extraction.UnreadableError("is empty")
+        raise UnreadableError("is empty")
     return blocks(), None
 
 

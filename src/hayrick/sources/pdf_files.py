@@ -1,0 +1,242 @@
+"""The text of a PDF. PDFium gives the characters and the forms' values, and pdfplumber finds the ruled tables."""
+
+import ctypes
+import logging
+import math
+import mmap
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pdfplumber
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from hayrick._util.strings import plural
+from hayrick.sources.document_files import Extracted, UnreadableError, check_size, with_flaws
+from hayrick.sources.pdf_layout import (
+    Box,
+    Glyph,
+    Grid,
+    in_form_order,
+    insert_value,
+    page_text,
+    without_hyphenation,
+)
+from hayrick.sources.plain_text import CHECK_BOXES
+
+MAX_PAGE_CHARACTERS = 200_000
+_MAX_SEGMENTS = 20_000
+"""Of a page's lines and curves. More are a map or a plot, in which the search for tables takes minutes."""
+_STREAM_START = re.compile(rb"stream(?<!endstream)\r?\n")
+_PICTURE_OR_FILE = re.compile(rb"/Subtype\s*/Image|/EmbeddedFile")
+_TURNS = {0: (1, 0), 90: (0, 1), 180: (-1, 0), 270: (0, -1)}
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_NO_UNICODE = re.compile("[\ufffd\ue000-\uf8ff]")
+_WORD_BULLETS = str.maketrans("\uf0b7\uf0a7\uf0d8\uf0fc", "•▪➢✓")
+_MATH_FONT = re.compile(rb"CMEX|CMMI|Math|MT-?Extra")
+_PROSE_SIGNS = ".,<>/•"
+"""TeX takes these from its fonts for equations, even in prose."""
+_UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+_PASSWORD_FIELD = 1 << 13
+
+_SCANNED = "with no text, from page {}: run OCR on any scans"
+_REVERSED = "with right-to-left text, from page {}, whose order may be wrong: give it as docx or HTML"
+_UNMAPPED = "with characters that its fonts do not name, from page {}: run OCR on it"
+_EQUATIONS = "with equations, from page {}, whose fractions and roots may be misread: give it as docx or HTML"
+_UNRULED = "whose drawings could not be searched for tables, from page {}: check any tables there"
+_XFA = "is an XFA form, whose values are not read: print it to PDF"
+
+logging.getLogger("pdfminer").setLevel(logging.CRITICAL)  # it remarks on faults that PDFium reads past
+
+
+def read(path: Path, encoding: str) -> Extracted:
+    _check_streams(path)
+    try:
+        document = pdfium.PdfDocument(path)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise UnreadableError("is locked with a password: save a copy without one") from None
+        raise
+    texts, size = [], 0
+    flawed: dict[str, list[int]] = defaultdict(list)
+    with document, _RuledTables(path) as tables:
+        notes = [_XFA] if document.get_formtype() == raw.FORMTYPE_XFA_FULL else []
+        document.init_forms()
+        for number, page in enumerate(document, 1):
+            flaws: set[str] = set()
+            texts.append(_page_text(page, number, tables, flaws))
+            page.close()
+            check_size(size := size + len(texts[-1]))
+            for flaw in flaws:
+                flawed[flaw].append(number)
+    notes += [f"has {plural(len(pages), 'page')} {flaw.format(pages[0])}" for flaw, pages in flawed.items()]
+    return with_flaws(without_hyphenation("\n\n".join(filter(None, texts))), notes)
+
+
+def _check_streams(path: Path) -> None:
+    """PDFium unpacks a page's drawing commands whole, and ends the process if they do not fit in memory."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        for start in [match.end() for match in _STREAM_START.finditer(content)]:
+            if _PICTURE_OR_FILE.search(content[max(0, start - 2000) : start].rpartition(b"endobj")[2]):
+                continue
+            unpacker, size = zlib.decompressobj(), 0
+            content.seek(start)
+            with suppress(zlib.error):  # it is packed in another way, or not at all
+                while not unpacker.eof and (block := content.read(1 << 14)):
+                    check_size(size := size + len(unpacker.decompress(block)))
+
+
+class _RuledTables:
+    """Opens the file only if a page has lines, since pdfplumber is much slower than PDFium."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._document: Any = None
+
+    def __enter__(self) -> "_RuledTables":
+        self._file = self._path.open("rb")
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._file.close()
+
+    def of_page(self, number: int, rotation: int) -> list[Grid]:
+        self._document = self._document or pdfplumber.open(self._file)
+        page = self._document.pages[number - 1]
+        sheet = _turned(Box(*page.page_obj.mediabox), rotation)
+        across, up = sheet.left - page.mediabox[0], sheet.top + page.mediabox[1]
+
+        def box(left: float, top: float, right: float, bottom: float) -> Box:
+            return Box(left + across, up - bottom, right + across, up - top)
+
+        grids = [
+            [[cell and box(*cell) for cell in row.cells] for row in table.rows]
+            for table in page.find_tables()
+        ]
+        page.close()
+        return grids
+
+
+def _page_text(page: Any, number: int, tables: _RuledTables, flaws: set[str]) -> str:
+    glyphs = list(_glyphs(page, flaws))
+    if not glyphs and any(True for _ in page.get_objects()):  # a blank page has lost nothing
+        flaws.add(_SCANNED)
+    if values := list(_values(page)):
+        glyphs = in_form_order(glyphs, len(values))
+    for value, box in values:
+        insert_value(glyphs, value, _turned(box, page.get_rotation()))
+    paths = islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH]), _MAX_SEGMENTS)
+    segments = sum(raw.FPDFPath_CountSegments(each) for each in paths) if glyphs else 0
+    grids: list[Grid] = []
+    if segments > _MAX_SEGMENTS:
+        flaws.add(_UNRULED)
+    elif segments >= 9:  # a frame and two lines are the least that rule a table
+        try:
+            grids = tables.of_page(number, page.get_rotation())
+        except Exception:  # pdfminer is stricter than PDFium, and has errors of many kinds
+            flaws.add(_UNRULED)
+    # PDFium gives a character past U+FFFF in two halves.
+    text = page_text(glyphs, grids).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = text.translate(_WORD_BULLETS)
+    if _RIGHT_TO_LEFT.search(text):
+        flaws.add(_REVERSED)
+    if _NO_UNICODE.search(text):
+        flaws.add(_UNMAPPED)
+    return text
+
+
+def _turned(box: Box, rotation: int) -> Box:
+    cos, sin = _TURNS[rotation]
+    x1, y1 = box.left * cos + box.bottom * sin, box.bottom * cos - box.left * sin
+    x2, y2 = box.right * cos + box.top * sin, box.top * cos - box.right * sin
+    return Box(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
+
+
+def _glyphs(page: Any, flaws: set[str]) -> Iterator[Glyph]:
+    """Text that runs another way, such as up a margin, is measured along its own line."""
+    text_page, seen = page.get_textpage(), Box(*page.get_bbox())
+    handle, count = text_page.raw, text_page.count_chars()
+    if count > MAX_PAGE_CHARACTERS:
+        raise UnreadableError(f"is past the limit of {MAX_PAGE_CHARACTERS:,} characters on a page: split it")
+    rect, matrix, x, y = raw.FS_RECTF(), raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
+    font = ctypes.create_string_buffer(256)
+    follows_space, last_object, size, cos, sin = False, None, 1.0, 1.0, 0.0
+    for at in range(count):
+        character = chr(min(raw.FPDFText_GetUnicode(handle, at), 0x10FFFF))
+        if character.isspace():
+            # PDFium also ends a line at a superscript, so its line breaks are not spaces.
+            follows_space |= character not in "\r\n"
+            continue
+        raw.FPDFText_GetLooseCharBox(handle, at, rect)
+        if (
+            rect.right < seen.left
+            or rect.left > seen.right
+            or rect.top < seen.bottom
+            or rect.bottom > seen.top
+        ):
+            continue
+        if (text_object := bytes(raw.FPDFText_GetTextObject(handle, at))) != last_object:
+            last_object = text_object
+            raw.FPDFText_GetMatrix(handle, at, matrix)
+            points = raw.FPDFText_GetFontSize(handle, at)
+            angle = math.atan2(matrix.b * points, matrix.a * points)
+            cos, sin = math.cos(angle), math.sin(angle)
+            size = abs(points * (matrix.d * cos - matrix.c * sin)) or 1.0
+            has_font = raw.FPDFText_GetFontInfo(handle, at, font, len(font), None)
+            if has_font and _MATH_FONT.search(font.value) and character not in _PROSE_SIGNS:
+                flaws.add(_EQUATIONS)
+        if character < " " and character != "\x02":
+            character = "\ufffd"
+        elif raw.FPDFText_HasUnicodeMapError(handle, at) == 1:
+            flaws.add(_UNMAPPED)
+        raw.FPDFText_GetCharOrigin(handle, at, x, y)
+        start, end = rect.left * cos + rect.bottom * sin, rect.right * cos + rect.top * sin
+        yield Glyph(
+            character, min(start, end), max(start, end), y.value * cos - x.value * sin, size, follows_space
+        )
+        follows_space = False
+
+
+def _values(page: Any) -> Iterator[tuple[str, Box]]:
+    """What is filled into the page's form, or typed on top of it."""
+    for at in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation, rect = raw.FPDFPage_GetAnnot(page, at), raw.FS_RECTF()
+        raw.FPDFAnnot_GetRect(annotation, rect)
+        value = "" if raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN else _value(page.formenv, annotation)
+        raw.FPDFPage_CloseAnnot(annotation)
+        if value.strip():
+            yield " ".join(value.split()), Box(rect.left, rect.bottom, rect.right, rect.top)
+
+
+def _value(form: Any, annotation: Any) -> str:
+    subtype = raw.FPDFAnnot_GetSubtype(annotation)
+    if subtype == raw.FPDF_ANNOT_FREETEXT:
+        return _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+    if subtype != raw.FPDF_ANNOT_WIDGET:
+        return ""
+    kind = raw.FPDFAnnot_GetFormFieldType(form, annotation) if form else -1
+    if kind < 0:  # the file does not list this field in its form
+        return _string(raw.FPDFAnnot_GetStringValue, annotation, b"V")
+    if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
+        return CHECK_BOXES[bool(raw.FPDFAnnot_IsChecked(form, annotation))]
+    if raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & _PASSWORD_FIELD:
+        return ""
+    labels = [
+        _string(raw.FPDFAnnot_GetOptionLabel, form, annotation, option)
+        for option in range(raw.FPDFAnnot_GetOptionCount(form, annotation))
+        if raw.FPDFAnnot_IsOptionSelected(form, annotation, option)
+    ]
+    return ", ".join(labels) or _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
+
+
+def _string(getter: Callable[..., int], *arguments: object) -> str:
+    """PDFium is asked once for the length, and again for the text."""
+    buffer = ctypes.create_string_buffer(getter(*arguments, None, 0))
+    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), len(buffer))
+    return buffer.raw.decode("utf-16-le", "replace").rstrip("\0")
