@@ -10,7 +10,7 @@ from workspace import Workspace, probe
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from document_makers import make_docx, make_epub, make_pdf, run
 
-_PAGES = {".pdf": 30, ".docx": 100, ".html": 100, ".epub": 100}
+_PAGES = {".pdf": 30, ".docx": 200, ".html": 200, ".epub": 200}
 _LINES = [
     f"Line {number} says that the goods are sent weekly, and paid for in thirty days." for number in range(40)
 ]

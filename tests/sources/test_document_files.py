@@ -1,13 +1,12 @@
 """A document cannot make us open anything else, nor take all the memory."""
 
-import threading
 import zipfile
 import zlib
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from document_makers import RELATIONS, WORD, make_docx, make_epub, make_pdf, run, zipped
+from loopback import JsonHandler, LoopbackServer
 
 from hayrick.errors import HayrickError
 from hayrick.sources.document_files import MAX_ELEMENTS, MAX_UNPACKED_BYTES, UnreadableError
@@ -19,15 +18,13 @@ from hayrick.sources.question_files import read_questions
 def server():
     requests = []
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(JsonHandler):
         def do_GET(self):
             requests.append(self.path)
             self.send_error(404)
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as listening:
-        threading.Thread(target=listening.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{listening.server_port}/a.css", requests
-        listening.shutdown()
+    with LoopbackServer(Handler, "/a.css") as listening:
+        yield listening.url, requests
 
 
 def test_no_document_opens_another_file_or_an_address(tmp_path, server, monkeypatch):
@@ -76,6 +73,8 @@ def test_a_document_past_a_limit_is_refused_with_the_limit(tmp_path):
         extract(make_docx(tmp_path / "a.docx", "<w:p/>" * MAX_ELEMENTS), "utf-8")
     with pytest.raises(UnreadableError, match="limit of 100"):
         extract(make_epub(tmp_path / "a.epub", {"O/a x.xhtml": bytes(MAX_UNPACKED_BYTES)}), "utf-8")
+    with pytest.raises(UnreadableError, match="limit of 25,000,000 characters"):
+        extract(make_epub(tmp_path / "a.epub", {"O/a x.xhtml": "words" * 6_000_000}), "utf-8")
     stream = zlib.compress(bytes(MAX_UNPACKED_BYTES + 1), 1)
     (tmp_path / "a.pdf").write_bytes(b"%PDF-1.4\n1 0 obj<</Filter/FlateDecode>>stream\n" + stream)
     with pytest.raises(UnreadableError, match="limit of 100"):

@@ -45,12 +45,13 @@ def read(tmp_path, body, **parts):
 
 
 ROOT = "<m:rad><m:deg/><m:e><m:r><m:t>3</m:t></m:r></m:e></m:rad>"
+FRACTION = f"<m:f><m:num>{ROOT}</m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f>"
 CHOICES = '<w:result w:val="1"/><w:listEntry w:val="no"/><w:listEntry w:val="yes"/>'
 BOX = f"<v:shape><v:textbox><w:txbxContent>{paragraph(run('Boxed.'))}</w:txbxContent></v:textbox></v:shape>"
 PARAGRAPHS = {
     "10⁻⁶ H₂O": run("10") + run("-6", RAISED) + run(" H") + run("2", LOWERED) + run("O"),
     "1st x^(ab)": run("1") + run("st", RAISED) + run(" x") + run("ab", RAISED),
-    r"$\frac{\sqrt{3}}{2}$": f"<m:oMath><m:f><m:num>{ROOT}</m:num><m:den><m:r><m:t>2</m:t></m:r></m:den></m:f></m:oMath>",
+    r"$\frac{\sqrt{3}}{2}$": f"<m:oMath>{FRACTION}</m:oMath>",
     "Acme Ltd": f'<w:fldSimple w:instr="REF a">{run("Acme ")}</w:fldSimple>' + field("REF b", run("Ltd")),
     "☒yes": field("FORMCHECKBOX", data="<w:checkBox><w:checked/></w:checkBox>")
     + field("FORMDROPDOWN", data=f"<w:ddList>{CHOICES}</w:ddList>"),

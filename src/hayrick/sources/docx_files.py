@@ -81,7 +81,7 @@ class _Styles:
         self._paragraphs: dict[str, dict[str, Any]] = {}
         for name in filter(None, styles):
             runs, paragraphs = self._runs.setdefault(name, {}), self._paragraphs.setdefault(name, {})
-            base, seen = name, set()
+            base, seen = name, set[str]()
             while base in styles and base not in seen and len(seen) < 100:
                 seen.add(base)
                 runs |= _children(styles[base].get("rPr")) | runs

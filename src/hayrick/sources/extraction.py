@@ -21,7 +21,7 @@ class _Format(NamedTuple):
 
 _FOR_PAGES = ("css-inline", "firecrawl-anydoc", "lxml")
 FORMATS = {
-    ".pdf": _Format("a PDF", "pdf_files:read", ("pdfminer.six", "pdfplumber", "pypdfium2")),
+    ".pdf": _Format("a PDF", "pdf_files:read", ("pdfplumber", "pypdfium2")),
     ".docx": _Format("a docx file", "docx_files:read", ("firecrawl-anydoc", "lxml")),
     ".epub": _Format("an EPUB file", "web_pages:read_book", _FOR_PAGES),
     **dict.fromkeys((".html", ".htm", ".xhtml"), _Format("HTML", "web_pages:read_page", _FOR_PAGES)),

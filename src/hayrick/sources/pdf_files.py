@@ -1,7 +1,6 @@
-"""The text of a PDF. PDFium gives the characters and the forms' values, and pdfplumber finds the ruled tables."""
+"""The text of a PDF. PDFium gives the characters and the forms' values."""
 
 import ctypes
-import logging
 import math
 import mmap
 import re
@@ -9,11 +8,9 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import pdfplumber
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
@@ -22,26 +19,23 @@ from hayrick.sources.document_files import Extracted, UnreadableError, check_siz
 from hayrick.sources.pdf_layout import (
     Box,
     Glyph,
-    Grid,
     in_form_order,
     insert_value,
     page_text,
     without_hyphenation,
 )
+from hayrick.sources.pdf_rules import ruled_tables
 from hayrick.sources.plain_text import CHECK_BOXES
 
 MAX_PAGE_CHARACTERS = 200_000
-_MAX_SEGMENTS = 20_000
-"""Of a page's lines and curves. More are a map or a plot, in which the search for tables takes minutes."""
 _STREAM_START = re.compile(rb"stream(?<!endstream)\r?\n")
 _PICTURE_OR_FILE = re.compile(rb"/Subtype\s*/Image|/EmbeddedFile")
-_TURNS = {0: (1, 0), 90: (0, 1), 180: (-1, 0), 270: (0, -1)}
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _NO_UNICODE = re.compile("[\ufffd\ue000-\uf8ff]")
 _WORD_BULLETS = str.maketrans("\uf0b7\uf0a7\uf0d8\uf0fc", "•▪➢✓")
 _MATH_FONT = re.compile(rb"CMEX|CMMI|Math|MT-?Extra")
-_PROSE_SIGNS = ".,<>/•"
-"""TeX takes these from its fonts for equations, even in prose."""
+_MATH_CHARACTER = re.compile(r"[\w√∑∫\ud835]")
+"""Prose takes bullets and arrows from those fonts too."""
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _PASSWORD_FIELD = 1 << 13
 
@@ -49,10 +43,8 @@ _SCANNED = "with no text, from page {}: run OCR on any scans"
 _REVERSED = "with right-to-left text, from page {}, whose order may be wrong: give it as docx or HTML"
 _UNMAPPED = "with characters that its fonts do not name, from page {}: run OCR on it"
 _EQUATIONS = "with equations, from page {}, whose fractions and roots may be misread: give it as docx or HTML"
-_UNRULED = "whose drawings could not be searched for tables, from page {}: check any tables there"
+_UNRULED = "with too many lines to search for tables, from page {}: check any tables there"
 _XFA = "is an XFA form, whose values are not read: print it to PDF"
-
-logging.getLogger("pdfminer").setLevel(logging.CRITICAL)  # it remarks on faults that PDFium reads past
 
 
 def read(path: Path, encoding: str) -> Extracted:
@@ -65,12 +57,12 @@ def read(path: Path, encoding: str) -> Extracted:
         raise
     texts, size = [], 0
     flawed: dict[str, list[int]] = defaultdict(list)
-    with document, _RuledTables(path) as tables:
+    with document:
         notes = [_XFA] if document.get_formtype() == raw.FORMTYPE_XFA_FULL else []
         document.init_forms()
         for number, page in enumerate(document, 1):
             flaws: set[str] = set()
-            texts.append(_page_text(page, number, tables, flaws))
+            texts.append(_page_text(page, flaws))
             page.close()
             check_size(size := size + len(texts[-1]))
             for flaw in flaws:
@@ -92,70 +84,25 @@ def _check_streams(path: Path) -> None:
                     check_size(size := size + len(unpacker.decompress(block)))
 
 
-class _RuledTables:
-    """Opens the file only if a page has lines, since pdfplumber is much slower than PDFium."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._document: Any = None
-
-    def __enter__(self) -> "_RuledTables":
-        self._file = self._path.open("rb")
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._file.close()
-
-    def of_page(self, number: int, rotation: int) -> list[Grid]:
-        self._document = self._document or pdfplumber.open(self._file)
-        page = self._document.pages[number - 1]
-        sheet = _turned(Box(*page.page_obj.mediabox), rotation)
-        across, up = sheet.left - page.mediabox[0], sheet.top + page.mediabox[1]
-
-        def box(left: float, top: float, right: float, bottom: float) -> Box:
-            return Box(left + across, up - bottom, right + across, up - top)
-
-        grids = [
-            [[cell and box(*cell) for cell in row.cells] for row in table.rows]
-            for table in page.find_tables()
-        ]
-        page.close()
-        return grids
-
-
-def _page_text(page: Any, number: int, tables: _RuledTables, flaws: set[str]) -> str:
+def _page_text(page: Any, flaws: set[str]) -> str:
     glyphs = list(_glyphs(page, flaws))
     if not glyphs and any(True for _ in page.get_objects()):  # a blank page has lost nothing
         flaws.add(_SCANNED)
     if values := list(_values(page)):
         glyphs = in_form_order(glyphs, len(values))
     for value, box in values:
-        insert_value(glyphs, value, _turned(box, page.get_rotation()))
-    paths = islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH]), _MAX_SEGMENTS)
-    segments = sum(raw.FPDFPath_CountSegments(each) for each in paths) if glyphs else 0
-    grids: list[Grid] = []
-    if segments > _MAX_SEGMENTS:
+        insert_value(glyphs, value, box.turned(page.get_rotation()))
+    grids = ruled_tables(page) if glyphs else []
+    if grids is None:
         flaws.add(_UNRULED)
-    elif segments >= 9:  # a frame and two lines are the least that rule a table
-        try:
-            grids = tables.of_page(number, page.get_rotation())
-        except Exception:  # pdfminer is stricter than PDFium, and has errors of many kinds
-            flaws.add(_UNRULED)
     # PDFium gives a character past U+FFFF in two halves.
-    text = page_text(glyphs, grids).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = page_text(glyphs, grids or []).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text = text.translate(_WORD_BULLETS)
     if _RIGHT_TO_LEFT.search(text):
         flaws.add(_REVERSED)
     if _NO_UNICODE.search(text):
         flaws.add(_UNMAPPED)
     return text
-
-
-def _turned(box: Box, rotation: int) -> Box:
-    cos, sin = _TURNS[rotation]
-    x1, y1 = box.left * cos + box.bottom * sin, box.bottom * cos - box.left * sin
-    x2, y2 = box.right * cos + box.top * sin, box.top * cos - box.right * sin
-    return Box(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
 
 
 def _glyphs(page: Any, flaws: set[str]) -> Iterator[Glyph]:
@@ -189,7 +136,7 @@ def _glyphs(page: Any, flaws: set[str]) -> Iterator[Glyph]:
             cos, sin = math.cos(angle), math.sin(angle)
             size = abs(points * (matrix.d * cos - matrix.c * sin)) or 1.0
             has_font = raw.FPDFText_GetFontInfo(handle, at, font, len(font), None)
-            if has_font and _MATH_FONT.search(font.value) and character not in _PROSE_SIGNS:
+            if has_font and _MATH_FONT.search(font.value) and _MATH_CHARACTER.match(character):
                 flaws.add(_EQUATIONS)
         if character < " " and character != "\x02":
             character = "\ufffd"

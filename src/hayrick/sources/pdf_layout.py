@@ -45,6 +45,12 @@ class Box(NamedTuple):
     right: float
     top: float
 
+    def turned(self, rotation: int) -> "Box":
+        cos, sin = {0: (1, 0), 90: (0, 1), 180: (-1, 0), 270: (0, -1)}[rotation]
+        x1, y1 = self.left * cos + self.bottom * sin, self.bottom * cos - self.left * sin
+        x2, y2 = self.right * cos + self.top * sin, self.top * cos - self.right * sin
+        return Box(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
+
     def holds(self, glyph: Glyph) -> bool:
         middle = (glyph.left + glyph.right) / 2
         return self.bottom <= glyph.baseline + glyph.size / 4 < self.top and self.left <= middle < self.right

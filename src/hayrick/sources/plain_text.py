@@ -95,7 +95,9 @@ class _Writer:
 
     def _table(self, table: Any) -> str:
         grid = table.grid
-        cells = [[slot.cell.blocks if slot.cell else [] for slot in row] for row in grid]
+        cells: list[list[list[Any]]] = [
+            [slot.cell.blocks if slot.cell else [] for slot in row] for row in grid
+        ]
         blocks = [block for row in cells for cell in row for block in cell]
         if all(len(row) < 2 for row in cells):  # only a frame
             return self._blocks(blocks)

@@ -27,6 +27,10 @@ from hayrick.sources.document_files import (
 )
 from hayrick.sources.plain_text import CHECK_BOXES, lowered, package_text, raised
 
+MAX_PAGE_CHARACTERS = 25_000_000
+"""Of one page or chapter, which is parsed several times over."""
+
+_INLINE_FILE = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{1000,}")
 _DECLARED_ENCODING = re.compile(rb"""<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*["']?([\w-]+)""", re.I)
 _UNSHOWN_TAGS = {"title", "script", "style", "template", "rt", "rp", "datalist", "noframes", "desc"}
 _UNSHOWN_TAGS |= {"iframe", "audio", "video", "canvas", "metadata", "annotation-xml"}
@@ -119,6 +123,9 @@ def _decoded(page: bytes, encoding: str) -> str:
 
 
 def _page_text(page: str, linked_sheet: Callable[[str], str], flaws: set[str]) -> str:
+    page = _INLINE_FILE.sub("", page)
+    if len(page) > MAX_PAGE_CHARACTERS:
+        raise UnreadableError(f"is past the limit of {MAX_PAGE_CHARACTERS:,} characters of HTML: split it")
     tree = _styled(page, linked_sheet, flaws)
     for container in list(tree.iter(*_CHILDREN)):
         _move_strays(container)
