@@ -102,6 +102,12 @@ def test_a_table_keeps_its_blanks_and_merged_cells(tmp_path):
     ]
 
 
+def test_a_column_that_word_numbers_keeps_its_numbers(tmp_path):
+    rows = "".join(f"<w:tr><w:tc>{clause('', 0)}</w:tc>{cell(text)}</w:tr>" for text in "ab")
+    found = read(tmp_path, f"<w:tbl>{rows}</w:tbl>", numbering=numbering(("decimal", "%1.")))
+    assert found.text == "| 1. | a |\n| 2. | b |"
+
+
 def test_notes_follow_the_text_unless_their_marks_were_deleted(tmp_path):
     def mark(number):
         return f'<w:r><w:footnoteReference w:id="{number}"/></w:r>'

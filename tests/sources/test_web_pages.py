@@ -15,6 +15,7 @@ PAGES = {
     "<table><tr><td>menu<td><table><tr><td>1<td>2</table></table>": "menu\n\n| 1 | 2 |",
     "10<sup>6</sup> CO<sub>2</sub> m<span style='vertical-align:super'>3</span> 2<sup>nd</sup>": "10⁶ CO₂ m³ 2nd",
     "<math><mfrac><msqrt><mn>3</mn></msqrt><mn>2</mn></mfrac></math>": r"$\frac{\sqrt{3}}{2}$",
+    '<span style="display:none"><math><mi>x</mi></math></span><span aria-hidden=true>x</span>.': "$x$.",
     "<ol start=4 type=i><li>a<li>b<li value=49>c</ol>": "iv. a\nv. b\n\nxlix. c",
     "<style>ol {list-style-type: upper-alpha}</style><ol><li>a<li>b</ol>": "A. a\nB. b",
     "<ol><li>a</li><ul><li>inner</li></ul><div><li>b</li></div></ol>": "1. a\n  • inner\n2. b",

@@ -90,8 +90,9 @@ class _Writer:
     def _items(self, listing: Any) -> Iterator[str]:
         for number, item in enumerate(listing.items, listing.start):
             label = item.marker_label or _label(listing.marker, number)
-            if text := self._blocks(item.blocks, "\n"):
-                yield f"{label} {text}".replace("\n", "\n  ")
+            text = self._blocks(item.blocks, "\n")
+            if text or listing.marker != "bullet":  # a number may stand alone, as in a table's first column
+                yield f"{label} {text}".rstrip().replace("\n", "\n  ")
 
     def _table(self, table: Any) -> str:
         grid = table.grid

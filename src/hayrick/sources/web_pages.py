@@ -127,6 +127,7 @@ def _page_text(page: str, linked_sheet: Callable[[str], str], flaws: set[str]) -
     if len(page) > MAX_PAGE_CHARACTERS:
         raise UnreadableError(f"is past the limit of {MAX_PAGE_CHARACTERS:,} characters of HTML: split it")
     tree = _styled(page, linked_sheet, flaws)
+    _prefer_mathml(tree)
     for container in list(tree.iter(*_CHILDREN)):
         _move_strays(container)
     xhtml = "".join(_shown(tree, flaws))
@@ -181,6 +182,16 @@ def _is_hidden(element: Any, tag: str, style: dict[str, str]) -> bool:
         or (tag == "dialog" and element.get("open") is None)
         or any(re.fullmatch(value, style[name]) for name, value in _HIDING_STYLES.items() if name in style)
     )
+
+
+def _prefer_mathml(tree: Any) -> None:
+    """KaTeX and MediaWiki hide an equation's MathML, and draw it beside that in a form that cannot be read."""
+    for equation in list(tree.iter("math")):
+        holder = equation.getparent()
+        drawing = holder.getnext()
+        if len(holder) == 1 and drawing is not None and drawing.get("aria-hidden") == "true":
+            holder.attrib.clear()
+            drawing.clear(keep_tail=True)
 
 
 def _move_strays(container: Any) -> None:
