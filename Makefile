@@ -18,7 +18,7 @@ RESOLVE := .venv-lock/bin/uv pip compile pyproject.toml --quiet --universal --py
 # Quick tests whose result can differ in .venv-all, with its older `tokenizers` and its further packages.
 IN_BOTH := tests/media/text tests/test_collection.py
 
-.PHONY: help fairness fairness-media bench build-all publish freeze check-manifests hub-round-trip test test-open test-all lint lock
+.PHONY: help fairness fairness-media prove-gate bench build-all publish freeze check-manifests hub-round-trip test test-open test-all lint lock
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-22s%s\n", $$1, $$2}'
@@ -63,6 +63,10 @@ fairness: $(FAIRNESS_VENV)/.installed ## Run solvers and baselines on every task
 fairness-media: build-all .venv-all/.installed ## Read and hear the demonstrations' scenes; SPEECH=PATH adds audio's shortcuts
 	$(ALL)/python tools/check_fairness.py media "$(OUT)/scenes-footage-1.0.0" --predictions "$(OUT)/.ocr.jsonl"
 	$(ALL)/python tools/check_fairness.py media "$(OUT)/scenes-speech-1.0.0" --max-length 10min --predictions "$(OUT)/.asr.jsonl" $(addprefix --shortcuts ,$(SPEECH))
+
+prove-gate: .venv-all/.installed ## Damage real engines, and check the gate's verdicts; needs llama-server, and an hour of CPU
+	$(INSTALL_ALL) gguf==0.19.0
+	$(ALL)/python tools/prove_gate.py $(FLAGS)
 
 lint: .venv/.with-lint ## Run ruff, mypy and the import rules
 	$(BIN)/ruff check .

@@ -1,0 +1,32 @@
+"""The gate's tasks on a real model, at lengths that take seconds. `make prove-gate` is the whole proof."""
+
+import json
+
+import pytest
+from helpers import build, prose, write_scene_recipe
+
+pytestmark = pytest.mark.heavy
+
+SHORT, WINDOW, LONG = 200, 270, 500
+
+
+def test_rounding_passes_and_a_short_window_fails_from_the_length_that_it_cuts(tmp_path, cli):
+    from gate_proof import in_process
+
+    (tmp_path / "book.txt").write_text(prose(600))
+    grid = {"tasks": ["recall"], "recall_keys": 6, "questions": 6, "scenes": 6}
+    built = build(write_scene_recipe(tmp_path, "book.txt", [SHORT, LONG], grid))
+
+    def run(name, longest, **changes):
+        ids = [case.id for case in built.cases(max_length=longest)]
+        in_process.run(built.path, ids, tmp_path / f"{name}.jsonl", **changes)
+        return [tmp_path / f"{name}.jsonl", "--max-length", longest]
+
+    baseline, *_ = run("baseline", LONG)
+    compare = ["compare", built.path, "--fail-on-regression", "--json", baseline]
+    harmless = cli(*compare, *run("float32", SHORT, dtype="float32"))
+    assert harmless.status == 0, harmless.out
+    harmful = cli(*compare, *run("window", LONG, sliding_window=WINDOW))
+    assert harmful.status == 3, harmful.out
+    (compared,) = json.loads(harmful.out)["sets"].values()
+    assert compared["logprob"]["worse"][0]["from_length"] == LONG

@@ -1,0 +1,1 @@
+"""The engines that `prove_gate.py` damages."""
