@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hayrick._util.strings import plural
-from hayrick.results.comparison import LogprobComparison
+from hayrick.results.comparison import LogprobComparison, WithinReach
 from hayrick.results.matching import Matched, pair_of
 from hayrick.results.paired import USUAL_LEVEL, Pair, direction, logprob_difference_of
-from hayrick.results.parts import BAND, Part, band_of, breakdown, tested_parts
+from hayrick.results.parts import BAND, Part, band_of, breakdown, findings, tested_parts
 
 MOST_NATS = 4.0
 """A case's change counts for at most this either way, so that one wild case can neither make a loss nor hide one."""
@@ -15,6 +15,7 @@ LARGE_BEYOND_TOLERANCE = 0.2
 """A loss of this many nats more than the tolerance is large."""
 _LOWEST_LOGPROB = -100.0  # servers write a huge number for a token that they rule out
 _PARTS_SHARE = 0.6  # of their usual levels, which leaves the rest for right and wrong
+_WITHIN_REACH_SHARE = 0.5  # of the level
 _MOST_WITHOUT = 0.05  # of a length's cases
 
 
@@ -38,9 +39,14 @@ def compare_logprobs(
         return None, []
     pairs = list(map(logprob_pair, written))
     parts = tested_parts(pairs, pairs, logprob_difference_of, level, by_depth=True, share=_PARTS_SHARE)
+    within_reach = _within_reach(matched, pairs, level, tolerance)
+    found = breakdown(parts, tolerance)
+    if within_reach:
+        found["worse"], found["better"] = within_reach["worse"] or found["worse"], within_reach["better"]
     result: LogprobComparison = {
         **parts[0].found,
-        **breakdown(parts, tolerance),
+        **found,
+        "within_reach": within_reach,
         "tolerance": tolerance,
         "capped": sum(abs(pair.candidate - pair.baseline) > MOST_NATS for pair in written),
         "loss_ruled_out": max(0.0, -parts[0].found["interval"][0]),
@@ -48,6 +54,27 @@ def compare_logprobs(
     unit, large = matched.baseline.manifest["unit"], tolerance + LARGE_BEYOND_TOLERANCE
     unsettled = None if result["worse"] else next(_large_losses(parts, large, unit), None)
     return result, [doubt for doubt in (_gaps(matched, pairs, unit), unsettled) if doubt]
+
+
+def _within_reach(
+    matched: Matched, pairs: Sequence[Pair], level: float, tolerance: float
+) -> WithinReach | None:
+    """The cases that either run got right, if those are some and not all.
+
+    Damage raises the log-probability of an answer that a model all but ruled out, and such gains hide the loss on
+    the rest. Choosing by both runs favours neither, whereas the baseline's right answers alone could only fall.
+    """
+    right = {own["id"] for own, other in matched.answered if own["strict"] or other["strict"]}
+    chosen = [pair for pair in pairs if pair.id in right]
+    if not 0 < len(chosen) < len(pairs):
+        return None
+    level *= _WITHIN_REACH_SHARE
+    parts = tested_parts(chosen, chosen, logprob_difference_of, level, by_depth=True, share=_PARTS_SHARE)
+    return {
+        **parts[0].found,
+        "worse": findings(parts, -1, tolerance),
+        "better": findings(parts, 1, tolerance),
+    }
 
 
 def _gaps(matched: Matched, pairs: Sequence[Pair], unit: str) -> str | None:

@@ -52,9 +52,18 @@ class Breakdown(TypedDict):
     """Only for a gate."""
 
 
+class WithinReach(Difference):
+    """The cases that either run got right."""
+
+    worse: list[Finding]
+    better: list[Finding]
+
+
 class LogprobComparison(Difference, Breakdown):
     """In nats."""
 
+    within_reach: WithinReach | None
+    """None if that is every case, or none. Where it shows a loss, `worse` is its own, and `better` always is."""
     tolerance: float
     capped: int
     """The cases whose change was held to the most that one case counts for."""

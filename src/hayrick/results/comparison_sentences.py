@@ -90,7 +90,9 @@ def _change(result: SetComparison, way: Literal["worse", "better"]) -> str | Non
         return _capacity_change(capacity[way])
     if (logprob := result["logprob"]) and logprob[way]:
         finding = logprob[way][0]
-        return f"by {abs(finding['difference']):.2f} nats{_where(finding, result, way)}"
+        reach = logprob["within_reach"]
+        cases = " on what either run got right," if reach and reach[way] else ""
+        return f"by {abs(finding['difference']):.2f} nats{cases}{_where(finding, result, way)}"
     if result[way]:
         finding = result[way][0]
         return f"by {100 * abs(finding['difference']):.1f} points{_where(finding, result, way)}"

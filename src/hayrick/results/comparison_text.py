@@ -1,5 +1,6 @@
 """A comparison's tables, and all else that `hayrick compare` prints."""
 
+from hayrick._util.strings import plural
 from hayrick.results.compare_logprobs import MOST_NATS
 from hayrick.results.comparison import (
     Breakdown,
@@ -90,6 +91,10 @@ def _table_lines(result: SetComparison) -> list[str]:
     lines.append(
         f"the interval over all cases is at {confidence}, and these are wider, since each row is a further test"
     )
+    if logprob and (reach := logprob["within_reach"]):
+        lines.append(
+            f"on the {plural(reach['cases'], 'case')} that either run got right: {nats_text(reach)} nats"
+        )
     if logprob and logprob["capped"]:
         lines.append(
             f"a case's change counts for at most {MOST_NATS:g} nats, and {logprob['capped']:,} had more"
