@@ -15,16 +15,17 @@ from typing import Any, NamedTuple
 from gate_proof import llama_server
 
 import hayrick
+from hayrick.results.comparison_sentences import nats_text
 
-SEEDS = (101, 202, 303)
-"""Chosen before any was run. After a change to the questions, take three new ones."""
+SEEDS = ("own", "404", "505")
+"""The recipe's, and two more, chosen before any was run. After a change to the questions, take three new ones."""
 MOST_TOKENS_READ = 30_000
-IN_PROCESS_SCENES = 8
+IN_PROCESS_SCENES = 6
 
 
 class Run(NamedTuple):
     engine: str
-    seed: int
+    seed: str
     change: str
     expected: str | None
     """The verdict. A baseline has none."""
@@ -54,9 +55,10 @@ def command(*arguments: object) -> str:
 
 def set_for(run: Run, work: Path) -> Path:
     longest = "1K" if run.engine == "llama.cpp" else "2K"
-    folder = work / "sets" / f"gate-text-1.0.0-seed-{run.seed}-max-{longest}"
+    flags, twin = ([], "") if run.seed == "own" else (["--seed", run.seed], f"-seed-{run.seed}")
+    folder = work / "sets" / f"gate-text-1.0.0{twin}-max-{longest}"
     if not folder.exists():
-        command("build", "gate/text", "--seed", run.seed, "--max-length", longest, "--out", folder.parent)
+        command("build", "gate/text", *flags, "--max-length", longest, "--out", folder.parent)
     return folder
 
 
@@ -101,7 +103,7 @@ def judge(run: Run, work: Path) -> tuple[bool, list[str]]:
     """Whether all is as expected, and the run's figures."""
     baseline = run._replace(change="baseline")
     if not (is_done(run, work) and is_done(baseline, work)):
-        return False, ["not run", "", "", ""]
+        return False, ["not run", "", "", "", ""]
     files = baseline.predictions(work), run.predictions(work)
     result = json.loads(
         command("compare", set_for(run, work), *files, "--max-length", run.lengths[-1], "--json")
@@ -116,10 +118,10 @@ def judge(run: Run, work: Path) -> tuple[bool, list[str]]:
         start = logprob["worse"][0]["from_length"] if logprob["worse"] else None
         is_met &= start == run.lengths[-1]
         verdict += f", from {start:,} tokens" if start else ""
-    low, high = logprob["interval"]
     return is_met, [
         verdict if is_met else f"**{verdict}: missed**",
-        f"{logprob['difference']:+.3f} [{low:+.3f}, {high:+.3f}]",
+        nats_text(logprob),
+        nats_text(logprob["within_reach"] or logprob),
         f"{compared['baseline']:.0%} to {compared['candidate']:.0%}",
         f"{read:,}",
     ]
@@ -142,13 +144,15 @@ def main() -> int:
     for run in pending:
         print(f"{run.engine}, seed {run.seed}: {run.change}", file=sys.stderr)
         perform(run, work, arguments.llama_server, arguments.threads)
-    print("| engine | seed | change | expected | verdict | change in nats | right | tokens read |")
-    print("| --- " * 8 + "|")
+    print(
+        "| engine | seed | change | expected | verdict | nats, over all | where either is right | right | tokens read |"
+    )
+    print("| --- " * 9 + "|")
     misses = 0
     for run in (run for run in chosen if run.expected):
         is_met, figures = judge(run, work)
         misses += not is_met
-        print("|", " | ".join([run.engine, str(run.seed), run.change, str(run.expected), *figures]), "|")
+        print("|", " | ".join([run.engine, run.seed, run.change, str(run.expected), *figures]), "|")
     return int(misses > 0)
 
 

@@ -40,7 +40,7 @@ def test_the_largest_settings_need_no_pairs_of_words():
 
 
 def test_each_answer_follows_from_the_prompt_and_needs_all_its_targets(cases):
-    assert list(Counter(case.scene for case in cases).values()) == [16] * 16
+    assert list(Counter(case.scene for case in cases).values()) == [24] * 16
     for case in cases:
         assert scene.solve(scene.statements_in(case.prompt(), TASKS), case.question, TASKS) == case.answers
         targets = [needle.text for needle in case.needles if needle.role == "target"]

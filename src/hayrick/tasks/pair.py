@@ -27,7 +27,7 @@ def solve(statements: Sequence[str], question: str) -> list[str] | None:
 
 SCENE_TASK = SceneTask(
     "pair",
-    settings={"pair_words": Setting(range(2, 7), default=4)},
+    settings={"pair_words": Setting(range(2, 7), default=3)},
     forms=[ENTRY],
     names_needed=lambda settings: settings["pair_words"] * (2 + settings["pair_words"]),
     write=write,
