@@ -78,6 +78,22 @@ def test_a_sliding_window_is_named_from_the_first_length_that_it_cuts():
     assert "from 2,000 to 8,000 tokens, at depths 0-80%" in result["sentence"]
 
 
+def test_gains_where_both_are_wrong_do_not_hide_a_loss():
+    def is_hard(case):
+        return int(case["id"].split("-")[2]) % 2 == 1
+
+    def answering(loss, seed):
+        return run(loss, lambda case: not is_hard(case), cases=SHORT, seed=seed)
+
+    baseline = answering(lambda case: 0, 0)
+    result = compare([(baseline, answering(lambda case: -0.6 if is_hard(case) else 0.6, 1))])
+    logprob = result["logprob"]
+    assert logprob["difference"] == pytest.approx(0, abs=0.1) and not logprob["better"]
+    assert logprob["within_reach"]["difference"] == pytest.approx(-0.6, abs=0.1)
+    assert result["regression"] and "on what either run got right" in result["sentence"]
+    assert compare([(baseline, answering(lambda case: 0, 1))])["verdict"] == "pass"
+
+
 def test_the_tolerance_lets_a_significant_loss_pass():
     runs = [(BASELINE, run(lambda case: 0.3))]
     allowed = compare(runs, tolerance=0.5)
