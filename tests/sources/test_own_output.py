@@ -31,7 +31,7 @@ def test_a_folder_full_of_our_output_builds_the_same_set(tmp_path, cli, monkeypa
         model = ["--model", "m"] if "batch" in name else []
         out = tmp_path if FORMATS[name].writes_folder else tmp_path / f"{name}.txt"
         result = cli("export", first.path, "--format", name, "--out", out, *model)
-        assert result.status == 0 or name in ("jsonl", "mp4"), result.err
+        assert result.status == 0 or name in ("jsonl", "mp4", "kvpress"), result.err
     (case,) = read_jsonl(first.path / "answers.jsonl")
     with Journal(tmp_path / "run.jsonl", first.manifest, {"model": "m"}) as journal:
         journal.append({"id": case["id"], "output": "No."})

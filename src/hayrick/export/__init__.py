@@ -15,6 +15,7 @@ FORMATS: "Registry[ExportFormat]" = Registry(
         "mp4": "hayrick.export.files:MP4",
         "parquet": "hayrick.export.parquet:PARQUET",
         "webdataset": "hayrick.export.webdataset:WEBDATASET",
+        "kvpress": "hayrick.export.kvpress:KVPRESS",
         "openai-batch": "hayrick.export.batches:OPENAI_BATCH",
         "anthropic-batch": "hayrick.export.batches:ANTHROPIC_BATCH",
         "gemini-batch": "hayrick.export.batches:GEMINI_BATCH",

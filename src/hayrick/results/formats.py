@@ -8,6 +8,7 @@ from typing import Any
 from hayrick.errors import HayrickError, located
 from hayrick.results.batches import batch_result, batch_settings, is_request
 from hayrick.results.inspect_logs import inspect_results, inspect_settings, read_eval
+from hayrick.results.kvpress import is_kvpress_file, kvpress_predictions
 from hayrick.results.prompt_logprobs import saved_losses
 from hayrick.results.replies import Record, Reply, only
 from hayrick_scoring.files import read_rows
@@ -16,8 +17,8 @@ from hayrick_scoring.records import SCORED, UNSCORED, ScoringError
 Rows = Iterator[tuple[str, Record]]
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".eval", ".csv", ".tsv")
-# What lm-evaluation-harness and Inspect keep beside their logs.
-_SUMMARY = re.compile(r"results_\d{4}-\d\d-\d\dT.*\.json|(logs|listing|eval-set)\.json")
+# What lm-evaluation-harness, Inspect and kvpress keep beside their logs.
+_SUMMARY = re.compile(r"results_\d{4}-\d\d-\d\dT.*\.json|(logs|listing|eval-set|metrics)\.json")
 # A row with none of these is plain, and costs no further look.
 _MARKS = {"custom_id", "key", "response", "request", "metadata", "contents", "resps", "eval"}
 _MARKS |= {"prompt_logprobs", "choices"}
@@ -60,6 +61,9 @@ def _folder_rows(folder: Path, encoding: str | None, case_ids: Container[str]) -
 
 
 def _file_rows(path: Path, encoding: str | None, case_ids: Container[str]) -> Rows:
+    if is_kvpress_file(path):
+        yield from ((where, ToolRow(row)) for where, row in kvpress_predictions(path))
+        return
     is_eval = path.suffix.lower() == ".eval"
     for where, row in [(str(path), read_eval(path))] if is_eval else read_rows(path, encoding, case_ids):
         if _MARKS.isdisjoint(row):

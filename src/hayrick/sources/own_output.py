@@ -30,10 +30,11 @@ _SIGNS = {
     "a manifest, or `info --json`": (rb"\A\s*\{", rb'"format_version":', rb'"built_with":\s*"hayrick '),
     "`score --json`": (rb"\A\s*\{", rb'"strict_recall":', rb'"recall_interval":', rb'"by_task":'),
     "a sheet, blank or filled in": (rb'\A"?id"?[,;\t].*\boutput\b.*\n"?%s"?[,;\t]' % _CASE_ID,),
+    "kvpress's predictions": (rb"\A[\w,]*\bhayrick_set\b", _CASE_ID),
     "a report": (rb"\A<!doctype html>", rb": Hayrick report</title>"),
     "a report in Markdown": (rb"\A<!-- Hayrick report -->",),
     "a card": (rb"\A---\r?\npretty_name:", rb'\ntags: \["hayrick", ', rb"built with Hayrick\."),
-    "the scorer": (rb"""\A\"""Score a model's outputs on a Hayrick set\.""",),
+    "the scorer": (rb"""\A\"""Score a model's outputs on (a|this) Hayrick set\.""",),
 }
 
 
@@ -86,7 +87,7 @@ def _is_own_table(path: Path) -> bool:
     except (pa.ArrowException, OSError):
         return False  # its reader will say what is wrong with it
     is_shard = path.name.startswith("part-") and columns == _SHARD_COLUMNS.get(path.parent.name)
-    return is_shard or _CASE_COLUMNS.issubset(columns)
+    return is_shard or _CASE_COLUMNS.issubset(columns) or "hayrick_set" in columns
 
 
 def _is_own_tar(path: Path) -> bool:
