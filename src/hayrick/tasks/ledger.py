@@ -10,6 +10,7 @@ from typing import overload
 from hayrick._util.hashing import hash_data
 from hayrick.errors import HayrickError, suggest
 from hayrick.spec import Question, Relation, Scene, Statement
+from hayrick.tasks import ledger_chance
 from hayrick.tasks.ledger_draws import Draws, Integers
 from hayrick.tasks.ledger_names import spell
 from hayrick.tasks.ledger_payments import Shape, draw_payments
@@ -82,7 +83,7 @@ def write_ledger(
                 answers=subject.answers(names),
                 targets=tuple(subject.deciding[-MAX_TARGETS:].tolist()),
                 rule="ledger",
-                chance=round(task.chance(payments.shape), 6),
+                chance=round(min(task.chance(payments.shape), ledger_chance.HIGHEST), 6),
             )
             for subject in subjects
         ]

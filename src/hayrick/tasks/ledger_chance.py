@@ -8,11 +8,14 @@ from statistics import fmean
 
 from hayrick.tasks.ledger_payments import Shape
 
+HIGHEST = 0.25
+"""In the smallest ledgers, a shortcut that earns more has read most of what the task needs. A model that fails does
+not guess that well, so a higher rate would put it far below chance, and reward giving up."""
+
 
 def find(shape: Shape) -> float:
-    """Give the name that is paid most often."""
-    largest = shape.totals.start + len(shape.totals) * shape.heavy_names / (shape.heavy_names + 1)
-    return min(largest, shape.totals[-1]) / shape.load
+    """Give a light name that is paid often, or whose words are common."""
+    return 4 / shape.load
 
 
 def rank(shape: Shape) -> float:

@@ -59,17 +59,13 @@ class LedgerTask:
 
 
 def _find_subjects(payments: Payments, draws: Draws) -> Iterator[Subject]:
-    """As with any statement, the payee may be heavy, and the words are rare one time in two."""
-    payers, payees, load = payments.payers, payments.payees, payments.shape.load
-    is_open = np.bincount(payers)[payers] == 1
-    to_heavy = payees < payments.shape.heavy_names
+    """The payee is not heavy, which would be easy to guess. As with any statement, the words are rare one time in two."""
+    payers, payees = payments.payers, payments.payees
+    is_open = (np.bincount(payers)[payers] == 1) & (payees >= payments.shape.heavy_names)
     is_rare = in_rarer_half(payments.spellings, payers, payees)
     for number in range(int(is_open.sum())):
-        lot = draws.below(load, "kind", number)
-        options = is_open
-        for wish in (to_heavy == (lot < to_heavy.sum()), is_rare == (lot >= load // 2)):
-            if (options & wish).any():
-                options = options & wish
+        wished = is_open & (is_rare == draws.below(2, "rare", number))
+        options = wished if wished.any() else is_open
         place = draws.choice(np.flatnonzero(options), "statement", number)
         is_open[place] = False
         yield Subject(np.array([place]), [payees[place]], payers[place])
