@@ -33,7 +33,16 @@ def rank_of(question):
     return int(re.search(r"\d+", question.text)[0])
 
 
-@each_load
+@pytest.mark.parametrize("load", [16, 32])
+def test_find_asks_the_smallest_ledgers_about_the_two_names_that_are_never_paid(load):
+    for pairs, question in asked(load, "find"):
+        made, received = made_and_received(pairs)
+        never_paid = made.keys() - received.keys()
+        assert len(never_paid) == 2 and pairs[question.targets[0]][0] in never_paid
+        assert received[question.answers[0]] <= 4 and len(received - made) == 1
+
+
+@pytest.mark.parametrize("load", [load for load in SCENES if load > 32])
 def test_only_two_light_names_are_off_by_one_and_every_name_has_both_roles(load):
     for pairs, _ in scenes(load):
         made, received = made_and_received(pairs)
@@ -103,13 +112,10 @@ def test_totals_and_ranks_are_drawn_widely():
     assert len({rank_of(question) for _, question in asked(256, "rank")}) > 20
 
 
-def test_the_payee_in_find_is_heavy_about_as_often_as_any_payee():
-    in_find, in_ledger = [], []
+def test_the_payee_in_find_is_never_a_heavy_name():
     for pairs, question in asked(256, "find"):
         _, received = made_and_received(pairs)
-        in_find.append(received[question.answers[0]] > 3)
-        in_ledger.append(fmean(received[payee] > 3 for _, payee in pairs))
-    assert fmean(in_find) == pytest.approx(fmean(in_ledger), abs=0.08)
+        assert received[question.answers[0]] <= 3
 
 
 @pytest.mark.parametrize(("load", "share"), [(16, 0.5), (64, 0.9)])

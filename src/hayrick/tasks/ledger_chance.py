@@ -14,8 +14,8 @@ not guess that well, so a higher rate would put it far below chance, and reward 
 
 
 def find(shape: Shape) -> float:
-    """Give a light name that is paid often, or whose words are common."""
-    return 4 / shape.load
+    """Give a light name that is paid often, or whose words are common. In the smallest ledger, give any light payee."""
+    return min(4 / shape.load, 1 / 8)
 
 
 def rank(shape: Shape) -> float:

@@ -36,6 +36,15 @@ class Draws:
         keys = self._bits(count, *purpose) >> width << width | np.arange(count)
         return np.sort(keys) & ((1 << width) - 1)
 
+    def distinct(self, count: int, bound: int, *purpose: object) -> Integers:
+        """Different numbers under `bound`. Shuffling them all would be wasteful where few are wanted."""
+        if count * 8 < bound:
+            drawn = self.integers(2 * count + 8, bound, *purpose)
+            firsts = np.sort(np.unique(drawn, return_index=True)[1])
+            if len(firsts) >= count:
+                return drawn[firsts[:count]]
+        return self.permutation(bound, *purpose)[:count]
+
     def shuffled(self, items: Integers, *purpose: object) -> Integers:
         return items[self.permutation(len(items), *purpose)]
 

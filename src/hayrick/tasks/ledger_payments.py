@@ -1,7 +1,7 @@
 """Who pays whom in a ledger, and in what order.
 
 A few heavy names make many payments, and the light ones make one to three. Each name is paid as often as it
-pays, but for a creditor and a debtor who are off by one. Only one pair of names meets in two statements.
+pays, but for a creditor and a debtor who are off by one; the smallest ledgers have two debtors. Only one pair of names meets in two statements.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ STRETCHES = 6
 TRIES = 20
 """Of a step that can fail in a small ledger, before the drawing starts again."""
 DEPTHS = 2**40
+LARGEST_EASY_LOAD = 32
+"""Up to here, two names are never paid, and `find` asks about them. Small models fail on a name that has both roles."""
 
 
 class Shape(NamedTuple):
@@ -73,32 +75,44 @@ def in_rarer_half(spellings: Integers, payers: Integers, payees: Integers) -> Fl
 
 def _attempt(draws: Draws, shape: Shape, totals: Integers) -> Payments | None:
     paying = np.concatenate([totals, _light_totals(draws, shape.load, totals)])
-    paid = paying.copy()
-    # Each of the two loses a statement, so neither has a count that other names lack.
-    repeaters = shape.heavy_names + np.flatnonzero(paying[shape.heavy_names :] > 1)
-    creditor, debtor = draws.shuffled(repeaters, "off by one")[:2]
-    paying[creditor] -= 1
-    paid[debtor] -= 1
+    paying, paid, creditor = _unbalanced(draws, paying, shape)
     if (matched := _match(draws, paying, paid, shape.heavy_names)) is None:
         return None
     payers, payees = matched
     most_names = shape.heavy_names + (shape.load + 1 - shape.heavy_names * shape.totals.start) // 2
     spellings = draw_spellings(draws, len(paying), words_per_name(most_names))
     is_rare = in_rarer_half(spellings, payers, payees)
-    if (mutual := _make_mutual(draws, payers, payees, is_rare)) is None:
+    if (mutual := _make_mutual(draws, payers, payees, is_rare, paid)) is None:
         return None
     if is_rare[(payers == creditor) | (payees == creditor)].all():
         return None  # a filter for rare words would keep all that `balance` depends on
-    if np.count_nonzero((paying[payers] == 1) & (payees >= shape.heavy_names)) < max(2, shape.heavy_names):
+    to_light = payees >= shape.heavy_names
+    too_few = np.count_nonzero((paying[payers] == 1) & to_light) < max(2, shape.heavy_names)
+    if too_few or not to_light[paid[payers] == 0].all():
         return None  # `find` would have to ask about payments to heavy names, which are easy to guess
     order = _order(draws, payers, shape.heavy_names)
-    return Payments(shape, spellings, payers[order], payees[order], mutual, int(creditor))
+    return Payments(shape, spellings, payers[order], payees[order], mutual, creditor)
+
+
+def _unbalanced(draws: Draws, totals: Integers, shape: Shape) -> tuple[Integers, Integers, int]:
+    """How often each name pays and is paid, and the one that is paid more often."""
+    paying, paid, light = totals.copy(), totals.copy(), np.arange(shape.heavy_names, len(totals))
+    creditor, debtor = draws.shuffled(light[totals[light] > 1], "off by one")[:2]
+    paying[creditor] -= 1
+    if shape.load > LARGEST_EASY_LOAD:  # each of the two loses a statement, so neither has an unusual count
+        paid[debtor] -= 1
+    else:
+        paid[draws.shuffled(light[totals[light] == 1], "never paid")[:2]] = 0
+        paid[creditor] += 1
+    return paying, paid, int(creditor)
 
 
 def _light_totals(draws: Draws, load: int, heavy_totals: Integers) -> Integers:
     """One to three, and two on average, unless a heavy name needs more partners than that would give."""
     payments = load + 1 - int(heavy_totals.sum())
     names = max(payments // 2, min(2 * int(heavy_totals.max()) + 2, payments - FEWEST_FURTHER_PAYMENTS))
+    if load <= LARGEST_EASY_LOAD:
+        names += 2
     further = payments - names
     # In a fixed mix, the two that are off by one would have a fixed place among the names by frequency.
     thrice = further // 8 + draws.below(further // 4 + 1, "light totals")
@@ -145,10 +159,12 @@ def _clashes(payers: Integers, payees: Integers) -> Integers:
     return np.flatnonzero(is_clash | (payers == payees))
 
 
-def _make_mutual(draws: Draws, payers: Integers, payees: Integers, is_rare: Flags) -> tuple[int, int] | None:
+def _make_mutual(
+    draws: Draws, payers: Integers, payees: Integers, is_rare: Flags, paid: Integers
+) -> tuple[int, int] | None:
     """Has one payee pay its payer back, by a swap within `payees` that keeps every count."""
     # A random half of a ledger holds both statements one time in four. The rarer half must do no better.
-    options = np.flatnonzero(is_rare == (draws.below(5, "rare mutual") == 0))
+    options = np.flatnonzero((is_rare == (draws.below(5, "rare mutual") == 0)) & (paid[payers] > 0))
     for number in range(TRIES):
         chosen = draws.choice(options, "mutual", number)
         first, second = int(payers[chosen]), int(payees[chosen])

@@ -62,10 +62,11 @@ def _find_subjects(payments: Payments, draws: Draws) -> Iterator[Subject]:
     """The payee is not heavy, which would be easy to guess. As with any statement, the words are rare one time in two."""
     payers, payees = payments.payers, payments.payees
     is_open = (np.bincount(payers)[payers] == 1) & (payees >= payments.shape.heavy_names)
+    is_never_paid = ~np.isin(payers, payees)
     is_rare = in_rarer_half(payments.spellings, payers, payees)
     for number in range(int(is_open.sum())):
-        wished = is_open & (is_rare == draws.below(2, "rare", number))
-        options = wished if wished.any() else is_open
+        wishes = (is_open & is_never_paid, is_open & (is_rare == draws.below(2, "rare", number)), is_open)
+        options = next(wish for wish in wishes if wish.any())
         place = draws.choice(np.flatnonzero(options), "statement", number)
         is_open[place] = False
         yield Subject(np.array([place]), [payees[place]], payers[place])
