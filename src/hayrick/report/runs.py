@@ -186,5 +186,7 @@ def _possible_names(path: Path) -> list[str]:
     parts = path.absolute().parts[1:]
     starts = range(len(parts) - 1, -1, -1)
     # A folder such as gpt-4.1 has no suffix to drop.
-    endings = [path.absolute().name] if path.is_dir() else [path.stem, path.name]
+    endings = (
+        [path.absolute().name] if path.is_dir() else [Path(path.name.removesuffix(".gz")).stem, path.name]
+    )
     return ["/".join([*parts[start:-1], last]) for start in starts for last in endings]

@@ -11,7 +11,7 @@ from hayrick.results.inspect_logs import inspect_results, inspect_settings, read
 from hayrick.results.kvpress import is_kvpress_file, kvpress_predictions
 from hayrick.results.prompt_logprobs import saved_losses
 from hayrick.results.replies import Record, Reply, only
-from hayrick_scoring.files import read_rows
+from hayrick_scoring.files import format_suffix, read_rows
 from hayrick_scoring.records import SCORED, UNSCORED, ScoringError
 
 Rows = Iterator[tuple[str, Record]]
@@ -46,7 +46,8 @@ def _folder_rows(folder: Path, encoding: str | None, case_ids: Container[str]) -
     empty = True
     for path in sorted(folder.rglob("*")):
         hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if hidden or path.suffix.lower() not in _SUFFIXES or _SUMMARY.fullmatch(path.name) or path.is_dir():
+        is_summary = _SUMMARY.fullmatch(path.name.removesuffix(".gz"))
+        if hidden or is_summary or format_suffix(path) not in _SUFFIXES or path.is_dir():
             continue
         started = False
         try:

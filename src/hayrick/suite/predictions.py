@@ -36,7 +36,8 @@ def predictions_file(suite: Suite, member: Member, given: Path) -> Path:
             "for each: give a folder, or name one set"
         )
     name = f"{member.file_stem}.jsonl"
-    return given / name if (given / name).is_file() else suite.own_path(given, name)
+    present = (path for path in (given / name, given / f"{name}.gz") if path.is_file())
+    return next(present, suite.own_path(given, name))
 
 
 def _has_run(suite: Suite, member: Member, run: Path) -> bool:
