@@ -24,5 +24,7 @@ def whole_version(files):
         records = manifest["files"] | manifest["release"]["prompts"]
         listed |= {folder + name: record["sha256"] for name, record in records.items()}
         listed[f"{folder}manifest.json"] = sha256(files[f"{folder}manifest.json"])
-    assert {name: sha256(data) for name, data in files.items() if name != ".gitattributes"} == listed
+    assert {
+        name: sha256(data) for name, data in files.items() if name not in (".gitattributes", "eval.yaml")
+    } == listed
     return index["version"]

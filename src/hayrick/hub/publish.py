@@ -1,6 +1,7 @@
 """Publishing a release, all or nothing. Any step may be cut short and the whole run again."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,13 +16,17 @@ from hayrick._util.workers import Workers
 from hayrick.builder.verify import verify_files
 from hayrick.errors import HayrickError
 from hayrick.hub.contents import CARD, SUITE, VERSION_PATTERN, Contents, read_contents, repeated_name
+from hayrick.hub.eval_file import EVAL_FILE, is_untouched
 from hayrick.hub.privacy import refuse_to_reveal
 from hayrick.hub.release import Release, make_release, make_suite_release
 from hayrick.hub.snapshot import Snapshot
 from hayrick.recipe import seed_advice
+from hayrick.results.leaderboards import leaderboards
 from hayrick.sources.network import NetworkError, call, check_repo_name
 from hayrick.store.manifest import MANIFEST
 from hayrick.store.reader import StoredSet
+
+log = logging.getLogger(__name__)
 
 COMMIT_FILES = 99
 _HUBS_OWN = {".gitattributes"}
@@ -140,6 +145,7 @@ def _publish(release: Release, *, private: bool, workers: Workers) -> bool:
         return False
     head = repo.commit_of("main")
     repo.refuse_if_foreign(head)
+    repo.spare_own_eval_file(head)
     changes = repo.changes(head)
     for name in workers.track("upload", [name for name in changes if name in release.files]):
         call(f"upload {name}", partial(repo.upload, name))
@@ -160,6 +166,7 @@ class _Repo:
         self.name, self.tag = release.address.repo, release.address.tag
         self.at: dict[str, Any] = {"repo_id": self.name, "repo_type": "dataset"}
         self._title = release.title
+        self._spared = set(_HUBS_OWN)
         self._sums: dict[tuple[str, bool], str] = {}
 
     def check_token(self) -> None:
@@ -211,11 +218,24 @@ class _Repo:
 
     def refuse_if_foreign(self, head: str) -> None:
         """A release replaces every file, so it must not land on someone's other work."""
-        names = set(self._tree(head)) - _HUBS_OWN - {CARD}
+        names = set(self._tree(head)) - _HUBS_OWN - {CARD, EVAL_FILE}
         theirs = self._contents(head) if names else None
         if names and not (theirs and self.release.contents.can_follow(theirs)):
             held = theirs.describe() if theirs else f"other files, such as {min(names)}"
             raise HayrickError(f"{self.name} holds {held}: each set or suite needs a repository of its own")
+
+    def spare_own_eval_file(self, head: str) -> None:
+        """One that the owner wrote or edited is neither replaced nor deleted."""
+        if EVAL_FILE not in self._tree(head):
+            return
+        if is_untouched(Snapshot(self.name, head).fetch(EVAL_FILE).read_bytes()):
+            return
+        self._spared.add(EVAL_FILE)
+        ids = [board.id for manifest in self.release.contents.manifests for board in leaderboards(manifest)]
+        log.warning(
+            "%s of %s was written or edited by hand, so it stays as it is. Results will name these tasks: %s",
+            *(EVAL_FILE, self.name, ", ".join(ids) or "none"),
+        )
 
     def _contents(self, commit: str) -> Contents | None:
         is_release = self._tree(commit).keys() & {MANIFEST, SUITE}
@@ -227,7 +247,8 @@ class _Repo:
         differing = [
             name for name in self.release.files if name not in remote or not self._same(remote[name])
         ]
-        return differing + sorted(set(remote) - set(self.release.files) - _HUBS_OWN)
+        stale = sorted(set(remote) - set(self.release.files))
+        return [name for name in differing + stale if name not in self._spared]
 
     def upload(self, name: str) -> None:
         """Large files go ahead of the commit. The Hub skips those it has."""

@@ -14,6 +14,7 @@ from hayrick.builder.card import Address, CardSubject, Sample, card, choose_exam
 from hayrick.builder.suites import is_twin
 from hayrick.errors import HayrickError
 from hayrick.hub.contents import CARD, SUITE, SUITE_FORMAT_VERSION, Contents, Suite, suite_entry, suite_text
+from hayrick.hub.eval_file import EVAL_FILE, eval_file
 from hayrick.hub.prompts import write_prompts
 from hayrick.media import medium_of, renderer_of
 from hayrick.store.manifest import MANIFEST, FileRecord, manifest_text, release_tag
@@ -46,6 +47,7 @@ class Release:
 def make_release(stored: StoredSet, repo: str, *, include_restricted: bool) -> Release:
     address = _address(repo, release_tag(stored.manifest), is_suite=False)
     subject, files = _release_set(stored, address, include_restricted)
+    files |= _eval_files(stored.manifest["name"], stored.manifest["recipe"].get("description"), [subject])
     return Release(address, Contents(None, [subject.manifest]), files)
 
 
@@ -70,7 +72,13 @@ def make_suite_release(
         "card": _record(readme),
     }
     files |= _keep({CARD: readme, SUITE: suite_text(suite).encode()})
+    files |= _eval_files(name, description, subjects)
     return Release(address, Contents(suite, manifests), files)
+
+
+def _eval_files(name: str, description: str | None, subjects: Sequence[CardSubject]) -> dict[str, Path]:
+    data = eval_file(name, description, subjects)
+    return _keep({EVAL_FILE: data}) if data else {}
 
 
 def _address(repo: str, tag: str, *, is_suite: bool) -> Address:
