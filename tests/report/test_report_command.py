@@ -79,7 +79,7 @@ def test_a_suite_takes_a_folder_for_each_model_which_may_lack_a_set(cli, sets, s
 def test_markdown_has_the_table_and_keeps_a_name_as_text(cli, scenes, tmp_path):
     name, out = "a|b <img src> *c* [d](e) ```", tmp_path / "r.md"
     assert cli("report", scenes, f"{name}={perfect(scenes, tmp_path / 'p.jsonl')}", "--out", out).status == 0
-    heading, _, row = (line for line in out.read_text().splitlines() if line.startswith("|"))
+    heading, _, row, *_ = (line for line in out.read_text().splitlines() if line.startswith("|"))
     assert heading == "| scenes | Headline to 2K | Headline to 4K | Effective length | Coverage |"
     assert row.startswith(r"| a\|b &lt;img src&gt; \*c\* \[d\](e) \`\`\` | 100.0% (")
     assert row.endswith("| 100% (48 of 48) |")

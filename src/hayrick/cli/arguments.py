@@ -178,7 +178,11 @@ def make_parser() -> argparse.ArgumentParser:
     report = command("report", "say which model is better, with curves and heat maps, in one HTML file")
     report.add_argument("predictions", nargs="+", metavar="PREDICTIONS", help="a path, or MODEL=PATH")
     report.add_argument(
-        "--out", required=True, type=_path, metavar="FILE.html", help="or FILE.md, for the table alone"
+        "--out",
+        required=True,
+        type=_path,
+        metavar="FILE.html",
+        help="or FILE.md for a model card, or FILE.yaml for the Hub",
     )
     report.add_argument("--figures", type=_path, metavar="DIR", help="also write each figure there")
     report.add_argument("--figure-format", type=str.lower, choices=("png", "svg", "pdf"), default="png")

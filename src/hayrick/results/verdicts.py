@@ -193,11 +193,11 @@ def judge(case: AnswerLine, prediction: Prediction | None) -> Verdict:
         verdict["chance"] = case["chance"]
     if "scene" in case:
         verdict["scene"] = case["scene"]
+        verdict["reply_limit"] = reply_limit(prediction)
+        verdict["output_tokens"] = prediction.fields.get("output_tokens")
     if "load" in case:
         verdict["load"], verdict["loads"] = case["load"], case["loads"]
         verdict["cases_per_load"] = case["cases_per_load"]
-        verdict["reply_limit"] = reply_limit(prediction)
-        verdict["output_tokens"] = prediction.fields.get("output_tokens")
     if prediction.status not in SCORED:
         return verdict
     judgement = RULES[case["rule"]](case, prediction)
