@@ -18,7 +18,7 @@ RESOLVE := .venv-lock/bin/uv pip compile pyproject.toml --quiet --universal --py
 # Quick tests whose result can differ in .venv-all, with its older `tokenizers` and its further packages.
 IN_BOTH := tests/media/text tests/test_collection.py
 
-.PHONY: help fairness fairness-media prove-gate bench build-all publish freeze check-manifests hub-round-trip test test-open test-all lint lock
+.PHONY: help results fairness fairness-media prove-gate bench build-all publish freeze check-manifests hub-round-trip test test-open test-all lint lock
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-22s%s\n", $$1, $$2}'
@@ -35,6 +35,9 @@ check-manifests: .venv/.installed ## Rebuild a suite and compare it with manifes
 
 freeze: .venv/.installed ## With internet access: fetch the sources of core-video and core-audio, and record them in manifests/
 	@$(BIN)/python tools/freeze.py $(FLAGS)
+
+results: .venv/.installed ## Rescore the predictions in results/ into its table, and the README's table and picture
+	@$(BIN)/python tools/rescore_results.py
 
 hub-round-trip: .venv/.installed ## Publish, download and score a tiny private set on the real Hub: REPO=owner/scratch
 	@$(BIN)/python tools/hub_round_trip.py $(REPO)
