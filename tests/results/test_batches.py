@@ -177,6 +177,34 @@ def test_token_counts_mean_the_same_from_each_service(tmp_path, body):
     ]
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        chat("42", reasoning_content="7"),
+        chat("42", reasoning="7", reasoning_details=[{"type": "reasoning.text", "text": "7"}]),
+        chat("42", reasoning_details=[{"data": "x"}, {"type": "reasoning.summary", "summary": "7"}]),
+        chat(
+            [
+                {"type": "thinking", "thinking": [{"type": "text", "text": "7"}]},
+                {"type": "text", "text": "42"},
+            ]
+        ),
+        responses({"type": "output_text", "text": "42"}),
+        claude("42"),
+        gemini("42"),
+    ],
+)
+def test_reasoning_is_kept_once_and_apart_from_the_output(tmp_path, row):
+    (found,) = read(write_jsonl(tmp_path / "r.jsonl", [row]))
+    assert (found["output"], found["reasoning"]) == ("42", "7")
+
+
+@pytest.mark.parametrize("odd", [None, "", True, 7, [7], {"effort": "low"}])
+def test_reasoning_with_no_text_is_left_out(tmp_path, odd):
+    (found,) = read(write_jsonl(tmp_path / "r.jsonl", [chat("42", reasoning=odd)]))
+    assert found["output"] == "42" and "reasoning" not in found
+
+
 @pytest.mark.parametrize("row", [chat(None, reasoning="42"), responses(), claude(), gemini()])
 def test_a_reply_that_is_all_reasoning_carries_a_warning(tmp_path, row):
     (found,) = read(write_jsonl(tmp_path / "r.jsonl", [row]))

@@ -296,6 +296,18 @@ def test_claude_gets_room_to_think_and_a_broken_stream_is_asked_again(run, servi
     assert [(body["max_tokens"], body["stream"]) for body in service.bodies] == [(64_000, True)] * 3
 
 
+def test_claudes_streamed_thinking_is_kept(run, service, sets, out):
+    start, *rest = claude_stream("42", "end_turn")
+    deltas = [{"thinking": "It is "}, {"thinking": "7."}, {"signature": "s"}]
+    opened = {"type": "content_block_start", "content_block": {"type": "thinking", "thinking": ""}}
+    service.streams = [
+        [start, opened, *({"type": "content_block_delta", "delta": each} for each in deltas), *rest]
+    ]
+    run("anthropic", sets("text"), *ONE)
+    (row,) = read_jsonl(out)
+    assert (row["output"], row["reasoning"]) == ("42", "It is 7.")
+
+
 def test_an_empty_message_that_stopped_at_the_window_is_too_long(run, service, sets, out):
     service.streams = [claude_stream("", "model_context_window_exceeded", 0)] * 3
     run("anthropic", sets("text"), *ONE)
@@ -335,6 +347,7 @@ def test_gemini_is_followed_through_a_continuation_and_its_prompt_counts_once(ru
         300,
         10,
     )
+    assert row["reasoning"] == "hm" * 3
     assert [body.get("continuationToken") for body in service.bodies] == [None, None, "aGF5"]
 
 

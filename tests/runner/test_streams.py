@@ -98,6 +98,12 @@ def test_a_reply_is_read_however_it_is_sent(ask, service, reply, status):
     assert (row["status"], row["output"], len(service.bodies)) == (status, "42", 1)
 
 
+def test_streamed_reasoning_is_kept_apart_from_the_output(ask):
+    thoughts = [delta(reasoning=text, reasoning_details=[{"text": text}]) for text in ("It is", " ", "7.")]
+    row = ask(event_stream(*thoughts, delta("42", "stop")))
+    assert (row["output"], row["reasoning"]) == ("42", "It is 7.")
+
+
 def test_a_completion_is_streamed(ask):
     pieces = [
         {"choices": [{"text": text, "finish_reason": end}]} for text, end in [("4", None), ("2", "stop")]

@@ -115,11 +115,13 @@ class Reply(NamedTuple):
     usage: Usage = Usage()
     provider: str | None = None
     """Who answered, where a router such as OpenRouter chooses among several."""
+    reasoning: str | None = None
+    """What the API gave apart from the output. It is never scored."""
 
     def row(self, case_id: str) -> Record:
         """As a line of predictions."""
         stated = {"reason": self.reason, "warnings": list(self.warnings) or None, **self.usage._asdict()}
-        stated["provider"] = self.provider
+        stated |= {"provider": self.provider, "reasoning": self.reasoning}
         row = {"id": case_id, "output": self.output, "status": self.status}
         return row | {key: value for key, value in stated.items() if value is not None}
 
@@ -175,6 +177,30 @@ def has_reasoning(content: str | list[Record] | None) -> bool:
     return isinstance(content, list) and any(part["type"] in kinds for part in content)
 
 
+def reasoning_in(message: object) -> str:
+    """The text of a message's reasoning, or of a streamed piece of one. Reasoning that is encrypted has none."""
+    if not isinstance(message, dict):
+        return ""
+    parts = message.get("content") or message.get("parts")
+    thoughts = [
+        part
+        for part in (parts if isinstance(parts, list) else ())
+        if isinstance(part, dict) and (part.get("thought") or part.get("type") in ("reasoning", "thinking"))
+    ]
+    # A server may give the same text in several fields.
+    return next(filter(None, map(_reasoning_text, (*map(message.get, REASONING_FIELDS), thoughts))), "")
+
+
+def _reasoning_text(value: object) -> str:
+    """An odd shape must not cost the reply."""
+    if isinstance(value, list):
+        return "\n\n".join(filter(None, map(_reasoning_text, value)))
+    if isinstance(value, dict):
+        texts = (_reasoning_text(value.get(name)) for name in ("text", "thinking", "content", "summary"))
+        return next(filter(None, texts), "")
+    return value if isinstance(value, str) else ""
+
+
 def finished(status: str | None, stop: object, text: str, *, reasoned: bool) -> Reply:
     """A reply that stopped for the reason `stop`. With no `status`, it is not one to score."""
     if status is None:
@@ -197,19 +223,24 @@ def reply_of(body: Record) -> Reply:
     if "choices" in body:
         usage = openai_usage(body)
         reply = only((_openai_choice(choice, usage) for choice in body["choices"]), "choices")
+        message = next((choice.get("message") for choice in body["choices"]), None)
     elif body.get("object") == "response":
         usage, reply = openai_usage(body), _openai_response(body)
+        message = {"content": body["output"]}
     elif body.get("type") == "message":
         usage = anthropic_usage(body.get("usage"))
-        reply = _anthropic_message(body, usage)
+        reply, message = _anthropic_message(body, usage), {"content": body["content"]}
     elif body.keys() & _GEMINI_KEYS:  # a blocked prompt has no candidates
         usage = gemini_usage(body.get("usageMetadata") or body.get("usage_metadata"))
         reply = only(map(_gemini_candidate, body.get("candidates") or ()), "candidates")
+        message = next((candidate.get("content") for candidate in body.get("candidates") or ()), None)
     else:
         raise HayrickError("the response is not a reply from OpenAI, Anthropic or Gemini")
     provider = body.get("provider")
     return reply._replace(
-        usage=usage, provider=provider[:_NAME_CHARACTERS] if isinstance(provider, str) else None
+        usage=usage,
+        provider=provider[:_NAME_CHARACTERS] if isinstance(provider, str) else None,
+        reasoning=reasoning_in(message) or None,
     )
 
 

@@ -43,6 +43,8 @@ class Outcome:
     latency_seconds: float | None = None
     provider: str | None = None
     """Who answered, where a router such as OpenRouter chooses among several."""
+    reasoning: str | None = None
+    """What the API gave apart from the output. It is never scored."""
     capacity: Capacity | None = None
     """If the server has made it known."""
 

@@ -153,7 +153,10 @@ class GeminiBackend(ServiceBackend):
         if not body.get("prompt_feedback", {}).get("block_reason"):
             if stop is None:
                 raise ended_early()
-            parts = [{"text": text.spoken}, *([{"thought": True}] if text.has_reasoning else [])]
+            parts = [
+                {"text": text.spoken},
+                *([{"thought": True, "text": text.reasoning}] if text.has_reasoning else []),
+            ]
             body["candidates"] = [{"finish_reason": stop, "content": {"parts": parts}}]
         return body, following if stop == types.FinishReason.CONTINUATION and following != token else None
 

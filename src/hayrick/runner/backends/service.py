@@ -130,7 +130,8 @@ class ServiceBackend(ABC):
             return replace(outcome, reason=reason(f"{reply.reason}: {text}"), outage=reply.reason == DROPPED)
         if self._reply_limit and (reply.usage.output_tokens or 0) > self._reply_limit + 1:  # an end token
             outcome = replace(outcome, warnings=(*outcome.warnings, LIMIT_IGNORED))
-        return replace(outcome, output=redact(reply.output, REAL_KEY_CHARACTERS))
+        reasoning = reply.reasoning and redact(reply.reasoning, REAL_KEY_CHARACTERS)
+        return replace(outcome, output=redact(reply.output, REAL_KEY_CHARACTERS), reasoning=reasoning)
 
     def _accept_if_whole(self, case: CaseRecord, reply: Reply) -> Reply:
         """A reply with no finish reason was dropped, unless this server gives none even with a right answer."""

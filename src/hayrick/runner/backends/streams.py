@@ -9,7 +9,14 @@ from typing import Any
 from httpx2 import ServerSentEvent
 
 from hayrick.export.services import Json
-from hayrick.results.replies import REASONING_FIELDS, error_in, has_reasoning, named_status, text_of
+from hayrick.results.replies import (
+    REASONING_FIELDS,
+    error_in,
+    has_reasoning,
+    named_status,
+    reasoning_in,
+    text_of,
+)
 from hayrick.runner.backends.transport import MOST_REPLY_BYTES, NoResponseError, too_large
 
 Assemble = Callable[[Iterable[ServerSentEvent]], Json]
@@ -18,14 +25,15 @@ _DONE = "[DONE]"
 
 
 class ReplyText:
-    """What has been said so far. Reasoning is not scored, so it is only noted."""
+    """What has been said so far. Reasoning is not scored, so too much of it is cut, and fails no reply."""
 
     def __init__(self) -> None:
-        self._spoken, self.has_reasoning = io.StringIO(), False
+        self._spoken, self._reasoning, self.has_reasoning = io.StringIO(), io.StringIO(), False
 
     def add(self, text: str | None, *, is_reasoning: bool = False) -> None:
         if is_reasoning:
             self.has_reasoning = True
+            self._reasoning.write((text or "")[: MOST_REPLY_BYTES - self._reasoning.tell()])
         elif text:
             self._spoken.write(text)
             if self._spoken.tell() > MOST_REPLY_BYTES:
@@ -34,6 +42,10 @@ class ReplyText:
     @property
     def spoken(self) -> str:
         return self._spoken.getvalue()
+
+    @property
+    def reasoning(self) -> str:
+        return self._reasoning.getvalue()
 
 
 def completion(events: Iterable[ServerSentEvent]) -> Json:
@@ -50,12 +62,13 @@ def completion(events: Iterable[ServerSentEvent]) -> Json:
         for piece in chunk.pop("choices", None) or ():
             delta = piece.pop("delta", None) or {"content": piece.pop("text", None)}
             text.add(text_of(delta.get("content") or delta.get("refusal")))
-            text.has_reasoning |= has_reasoning(delta.get("content")) or any(map(delta.get, REASONING_FIELDS))
+            if has_reasoning(delta.get("content")) or any(map(delta.get, REASONING_FIELDS)):
+                text.add(reasoning_in(delta), is_reasoning=True)
             _update(choice, piece)
         _update(body, chunk)
     if not is_done and not choice["finish_reason"]:
         raise ended_early()
-    choice.setdefault("message", {"content": text.spoken, "reasoning": text.has_reasoning})
+    choice.setdefault("message", {"content": text.spoken, "reasoning": text.reasoning or text.has_reasoning})
     return {"choices": [choice], **body}
 
 
@@ -94,9 +107,11 @@ def message(events: Iterable[ServerSentEvent]) -> Json:
         if kind == "message_start":
             _update(usage, chunk["message"].get("usage") or {})
         elif kind == "content_block_start":
-            text.add(chunk["content_block"].get("text"), is_reasoning=has_reasoning([chunk["content_block"]]))
+            block = chunk["content_block"]
+            text.add(block.get("text") or block.get("thinking"), is_reasoning=has_reasoning([block]))
         elif kind == "content_block_delta":
-            text.add(chunk["delta"].get("text"))
+            delta = chunk["delta"]
+            text.add(delta.get("text") or delta.get("thinking"), is_reasoning="thinking" in delta)
         elif kind == "message_delta":
             _update(body, chunk["delta"])
             _update(usage, chunk.get("usage") or {})
@@ -104,7 +119,7 @@ def message(events: Iterable[ServerSentEvent]) -> Json:
             break
     if not body["stop_reason"]:
         raise ended_early()
-    thinking = [{"type": "thinking"}] if text.has_reasoning else []
+    thinking = [{"type": "thinking", "thinking": text.reasoning}] if text.has_reasoning else []
     return body | {"content": [*thinking, {"type": "text", "text": text.spoken}], "usage": usage}
 
 
