@@ -86,6 +86,9 @@ def make_parser() -> argparse.ArgumentParser:
 
     show = command("show", "show one case")
     show.add_argument("case", metavar="CASE_ID", help="an id from answers.jsonl")
+    show.add_argument(
+        "--predictions", type=_path, metavar="FILE", help="also show its reply there, and why that is wrong"
+    )
 
     export = command("export", "write ready cases for other tools")
     export.add_argument("--format", required=True, type=str.lower, choices=list(FORMATS))

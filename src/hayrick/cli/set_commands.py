@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from hayrick.builder.build import Built
     from hayrick.builder.estimate import Estimate
     from hayrick.recipe import Recipe
+    from hayrick.suite.predictions import ShownReply
 
 
 def init(arguments: Namespace) -> None:
@@ -191,7 +192,13 @@ def _token_table(facts: describe.SetInfo) -> str:
 
 def show(arguments: Namespace) -> None:
     with progress.workers(arguments) as workers:
-        facts = actions.describe_case(suite(arguments), arguments.case, workers)
+        named = suite(arguments)
+        facts = actions.describe_case(named, arguments.case, workers)
+        replies = []
+        if arguments.predictions:
+            from hayrick.suite.predictions import replies_to
+
+            replies = replies_to(named, facts.case.id, arguments.predictions, workers)
     case = facts.case
     depth = "" if case.depth is None else f", depth {case.depth:g}"
     lines = [f"{case.id}: {case.task}, {case.length:,} {facts.unit}{depth}"]
@@ -203,8 +210,33 @@ def show(arguments: Namespace) -> None:
         lines.append(f"{needle.role + ':':<10}{needle.text} ({position}, depth {needle.depth:g})")
     command = command_line("export", arguments.set, "--format", "files", "--case", case.id, "--out", "cases")
     lines += ["", facts.outline, "", f"For all of it: {command}"]
-    # A source's control characters must not drive the terminal.
-    print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", "\n".join(lines)))
+    for reply in replies:
+        lines += ["", *_reply_lines(reply)]
+    # A source's or a model's control characters must not drive the terminal.
+    print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", "\n".join(lines)))
+
+
+def _reply_lines(reply: ShownReply) -> list[str]:
+    from hayrick.results.verdicts import reason_of, reasoning_of
+
+    prediction, verdict, diagnosis = reply
+    rows = [("reasoning", reasoning_of(prediction))]
+    if "strict" in verdict:
+        outcome = {0.0: "wrong", 1.0: "right"}.get(verdict["strict"], f"{verdict['strict']:.0%} right")
+        if verdict["score"] != verdict["strict"]:
+            outcome += f" when read strictly, and {verdict['score']:.0%} otherwise"
+        stopped = ", stopped at the output limit" if verdict["status"] == "truncated" else ""
+        rows += [("reply", prediction.output.strip() or "(empty)"), ("verdict", outcome + stopped)]
+    else:
+        rows += [("verdict", f"not scored ({verdict['status']})"), ("reason", reason_of(prediction))]
+    rows += [("warning", warning) for warning in verdict.get("warnings", [])]
+    for place, cause in enumerate(diagnosis.causes if diagnosis else ()):
+        lines = [f"{cause.kind.value}. {cause.sentence}"]
+        lines += [f"  {each.text} (depth {each.depth:.0f}%)" for each in cause.statements]
+        lines += [f"  and {cause.more_statements:,} more"] if cause.more_statements else []
+        rows.append(("also fits" if place else "cause", "\n".join(lines)))
+    rows.append(("chance", diagnosis.chance_sentence if diagnosis else ""))
+    return [f"{label + ':':<11}" + f"\n{'':<11}".join(text.splitlines()) for label, text in rows if text]
 
 
 def export(arguments: Namespace) -> int:

@@ -11,7 +11,8 @@ from hayrick._util.strings import encodable
 from hayrick.report.cells import DepthAxis, depth_axis
 from hayrick.report.runs import Report, Run, SuiteReport, metric_name
 from hayrick.report.wording import STATUS_NAMES, percent
-from hayrick.results.verdicts import Verdict, reason_of
+from hayrick.results.causes import Diagnosis
+from hayrick.results.verdicts import Verdict, reason_of, reasoning_of
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.intervals import level_of
 from hayrick_scoring.records import Prediction
@@ -83,9 +84,10 @@ def _details(report: Report) -> tuple[list[dict[str, Any]], dict[str, list[_Repl
     cases = [_case(report, case, axes[case["task"]]) for case, _ in report.runs[0].judged(None)]
     return cases, {
         run.name: [
-            _reply(report, run, case, verdict, axes[case["task"]]) for case, verdict in run.judged(None)
+            _reply(report, run, case, verdict, axes[case["task"]], diagnoses.get(case["id"]))
+            for case, verdict in run.judged(None)
         ]
-        for run in report.runs
+        for run, diagnoses in zip(report.runs, report.misses.by_run, strict=True)
     }
 
 
@@ -108,7 +110,9 @@ def _case(report: Report, case: AnswerLine, axis: DepthAxis) -> dict[str, Any]:
     }
 
 
-def _reply(report: Report, run: Run, case: AnswerLine, verdict: Verdict, axis: DepthAxis) -> _Reply:
+def _reply(
+    report: Report, run: Run, case: AnswerLine, verdict: Verdict, axis: DepthAxis, diagnosis: Diagnosis | None
+) -> _Reply:
     prediction = run.scored.predictions.get(case["id"])
     facts: dict[str, Any] = {"verdict": _in_words(verdict)}
     texts: dict[str, tuple[str, list[Span]]] = {}
@@ -125,6 +129,18 @@ def _reply(report: Report, run: Run, case: AnswerLine, verdict: Verdict, axis: D
         if len(output) > _PLAIN_REPLY:
             judged = text_judged(case, prediction)
             texts["judged"] = judged, spans_in_judged(case, judged) if len(judged) > _LEAST_SHOWN else []
+        if reasoning := reasoning_of(prediction):
+            texts["reasoning"] = reasoning, []
+    if diagnosis:
+        facts["causes"] = [
+            [
+                cause.kind.value,
+                shortened(cause.sentence, 300),
+                [[each.text, round(each.depth)] for each in cause.statements],
+                cause.more_statements,
+            ]
+            for cause in diagnosis.causes
+        ]
     return _Reply(facts, texts)
 
 

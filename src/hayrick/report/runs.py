@@ -11,6 +11,7 @@ from typing import Literal, Self
 from hayrick._util.strings import encodable
 from hayrick.errors import HayrickError
 from hayrick.media.lengths import Scale
+from hayrick.report.misses import Misses, diagnose_misses
 from hayrick.results.scored import Scored
 from hayrick.results.summary import Capacity
 from hayrick.results.verdicts import Verdict
@@ -99,6 +100,10 @@ class Report:
     def has_scenes(self) -> bool:
         """Only then may its tasks be averaged."""
         return "scene" in self.runs[0].scored.cases[0]
+
+    @cached_property
+    def misses(self) -> Misses:
+        return diagnose_misses([run.scored for run in self.runs])
 
     def metric(self, task: str | None) -> str:
         return f"strict {metric_name(task)}" if self.strict else metric_name(task)

@@ -12,6 +12,7 @@ from hayrick.report.capacity import capacity_opening
 from hayrick.report.cautions import reasons_of, warnings_of
 from hayrick.report.cells import depth_grid, lengths_of, task_grid
 from hayrick.report.drawing import saved
+from hayrick.report.misses import DEPTH_BANDS, by_kind, lost_by_depth, missed_by_depth
 from hayrick.report.nll_curves import nll_figure, worth_figure
 from hayrick.report.overview import Table, overview, task_entry
 from hayrick.report.points import by_length, by_tokens_written, over_lengths
@@ -20,6 +21,7 @@ from hayrick.report.ranking import Ranking, difference_among, rank
 from hayrick.report.runs import Report, Run, SuiteReport
 from hayrick.report.verdict import Verdict, verdict
 from hayrick.report.wording import capacity_words, chance_text, effective_text, what_it_asks
+from hayrick.results.causes import has_causes
 from hayrick.results.matching import pairs_of, was_run
 from hayrick.results.media_capacity import ledger_sets, media_ratios
 from hayrick.results.media_difference import media_differences
@@ -158,6 +160,22 @@ def heat_maps(suite: SuiteReport) -> Iterator[Section]:
         yield Section("cases.html", {"sets": sets, "lengths_of": lengths_of}, link="Single cases")
 
 
+def causes(suite: SuiteReport) -> Iterator[Section]:
+    sets = []
+    for label, report in suite.sets.items():
+        if not has_causes(report.runs[0].scored.cases[0]):
+            continue
+        runs = [
+            (run, by_kind(run.scored.cases, found), lost_by_depth(found), missed_by_depth(run.scored))
+            for run, found in zip(report.runs, report.misses.by_run, strict=True)
+            if any(verdict.get("strict", 1) < 1 for verdict in run.scored.verdicts)
+        ]
+        if runs:
+            sets.append((label, report.misses.obstacle, runs))
+    if sets:
+        yield Section("causes.html", {"sets": sets, "bands": DEPTH_BANDS}, link="Causes")
+
+
 def losses(suite: SuiteReport) -> Iterator[Section]:
     for label, report in suite.sets.items():
         for section in nll(report):
@@ -212,6 +230,7 @@ SECTIONS: list[Callable[[SuiteReport], Iterator[Section]]] = [
     budget,
     media,
     heat_maps,
+    causes,
     losses,
     provenance,
     terms,

@@ -53,6 +53,8 @@ class Scored:
     summary: Scores
     scale: Scale
     manifest: Manifest
+    folder: Path | None = None
+    """Of the set."""
 
     @cached_property
     def chances(self) -> dict[str, float]:
@@ -181,4 +183,4 @@ def score_file(
         raise HayrickError(f"{path}: line 1: no usable row{' for the selected cases' if found else ''}")
     summary = summarise(cases, verdicts, options.threshold, skipped)
     scale = scale_of(manifest, max(case["length"] for case in cases))
-    return Scored(cases, found, verdicts, summary, scale, manifest)
+    return Scored(cases, found, verdicts, summary, scale, manifest, folder)

@@ -81,6 +81,11 @@ def reason_of(prediction: Prediction) -> str:
     return reason if isinstance(reason, str) else ""
 
 
+def reasoning_of(prediction: Prediction) -> str:
+    reasoning = prediction.fields.get("reasoning")
+    return reasoning if isinstance(reasoning, str) else ""
+
+
 def with_details_of_repeats(prediction: Prediction, lines: Sequence[Prediction]) -> Prediction:
     """So that the order of equal lines cannot hide a warning, or change a result."""
     equal = [line for line in lines if not supersedes(prediction, line)]

@@ -4,20 +4,23 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
 from hayrick.results.scored import Options, Scored, score_file
+from hayrick.results.verdicts import Verdict
 from hayrick.selection import Selection
 from hayrick.suite.choose import announce_downloads, choose, require_extras_for, with_own_ids
 from hayrick.suite.find import Suite
 from hayrick.suite.loads import build_for_scores, is_built_by_load
 from hayrick.suite.members import Member
 from hayrick_scoring.predictions import ANOTHER_SET
+from hayrick_scoring.records import Prediction
 
 if TYPE_CHECKING:
     from hayrick.report.write import Outputs
+    from hayrick.results.causes import Diagnosis
     from hayrick.results.comparison import Comparison
 
 log = logging.getLogger(__name__)
@@ -26,6 +29,7 @@ WrittenPath = str | os.PathLike[str]
 """A path as its user wrote it, since `Path` drops a final slash."""
 
 _SUFFIXES = (".jsonl", ".csv", ".tsv", ".json")
+_DRAWS_FOR_ONE_CASE = 500  # random wrong answers
 
 
 def predictions_file(suite: Suite, member: Member, given: Path) -> Path:
@@ -113,6 +117,30 @@ def scores_json(suite: Suite, by_set: Mapping[str, Scored]) -> dict[str, Any]:
         result["media_differences"] = media_differences(list(by_set.values()))
         result["media_ratios"] = media_ratios(list(by_set.values()))
     return result
+
+
+class ShownReply(NamedTuple):
+    prediction: Prediction
+    verdict: Verdict
+    diagnosis: "Diagnosis | None"
+
+
+def replies_to(suite: Suite, case_id: str, run: Path, workers: Workers) -> list[ShownReply]:
+    """A run's replies to one case, each with its cause if it is wrong."""
+    from hayrick.results.causes import diagnosers
+
+    # A row with no output is left out, since no score rests on it here.
+    (by_set,) = score_runs(suite, [run], Selection(ids=[case_id]), Options(blank="missing"), workers)
+    shown = []
+    for scored in by_set.values():
+        assert scored.folder
+        diagnoser = dict(diagnosers(scored.folder, scored.cases, _DRAWS_FOR_ONE_CASE)).get(case_id)
+        for verdict in scored.verdicts:
+            prediction = scored.predictions[verdict["id"]]
+            shown.append(
+                ShownReply(prediction, verdict, diagnoser.diagnose(prediction) if diagnoser else None)
+            )
+    return shown
 
 
 def report_on(

@@ -43,6 +43,12 @@ function outcomeOf(reply, row) {
   return missed ? "miss" : "right";
 }
 
+function describeCause([kind, sentence, statements, more], place) {
+  const items = statements.map(([text, depth]) => element("li", text, " ", element("small", `depth ${depth}%`)));
+  if (more) items.push(element("li", element("small", `and ${more.toLocaleString("en")} more`)));
+  return [labelled(place ? "Also fits" : "Cause", `${kind}. ${sentence}`), element("ul", ...items)];
+}
+
 function describeReply(name, reply, isOpen) {
   const verdict = element(`span.${outcomeOf(reply)}`, reply.verdict);
   const made = element("details", element("summary", element("b", element("bdi", name), ": "), verdict));
@@ -54,6 +60,10 @@ function describeReply(name, reply, isOpen) {
     made.append(labelled("Read as its final answer", element("mark", ...judged)));
   }
   if (reply.output) made.append(element("pre", ...excerpt(reply.output, "empty output")));
+  made.append(...(reply.causes ?? []).flatMap(describeCause));
+  if (reply.reasoning) {
+    made.append(labelled("Reasoning", "not scored"), element("pre", ...excerpt(reply.reasoning)));
+  }
   return made;
 }
 
@@ -84,8 +94,8 @@ async function showCases(wanted, title) {
 
   function searchedText(number) {
     const { id, question, answers } = cases[number];
-    const { output = [], reason = [] } = own.replies[number];
-    return [id, question, ...answers, ...output, ...reason].join(" ").toLowerCase();
+    const { output = [], reason = [], causes = [] } = own.replies[number];
+    return [id, question, ...answers, ...output, ...reason, causes[0]?.[0]].join(" ").toLowerCase();
   }
 
   filter.oninput = () => {
