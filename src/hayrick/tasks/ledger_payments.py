@@ -1,7 +1,8 @@
 """Who pays whom in a ledger, and in what order.
 
 A few heavy names make many payments, and the light ones make one to three. Each name is paid as often as it
-pays, but for a creditor and a debtor who are off by one; the smallest ledgers have two debtors. Only one pair of names meets in two statements.
+pays, but for a creditor and a debtor who are off by one. The smallest ledgers have two debtors.
+Only one pair of names meets in two statements.
 """
 
 from dataclasses import dataclass

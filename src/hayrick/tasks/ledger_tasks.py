@@ -59,13 +59,14 @@ class LedgerTask:
 
 
 def _find_subjects(payments: Payments, draws: Draws) -> Iterator[Subject]:
-    """The payee is not heavy, which would be easy to guess. As with any statement, the words are rare one time in two."""
+    """The payee is not heavy, which would be easy to guess. A filter for rare words keeps half of them at most."""
     payers, payees = payments.payers, payments.payees
     is_open = (np.bincount(payers)[payers] == 1) & (payees >= payments.shape.heavy_names)
     is_never_paid = ~np.isin(payers, payees)
     is_rare = in_rarer_half(payments.spellings, payers, payees)
     for number in range(int(is_open.sum())):
-        wishes = (is_open & is_never_paid, is_open & (is_rare == draws.below(2, "rare", number)), is_open)
+        wants_rare = draws.below(5, "rare", number) < 2
+        wishes = (is_open & is_never_paid, is_open & (is_rare == wants_rare), is_open)
         options = next(wish for wish in wishes if wish.any())
         place = draws.choice(np.flatnonzero(options), "statement", number)
         is_open[place] = False
