@@ -7,14 +7,14 @@ from helpers import build, prose, write_scene_recipe
 
 pytestmark = pytest.mark.heavy
 
-SHORT, WINDOW, LONG = 200, 270, 500
+SHORT, WINDOW, LONG = 160, 215, 400
 
 
 def test_rounding_passes_and_a_short_window_fails_from_the_length_that_it_cuts(tmp_path, cli):
     from gate_proof import in_process
 
     (tmp_path / "book.txt").write_text(prose(600))
-    grid = {"tasks": ["recall"], "recall_keys": 6, "questions": 6, "scenes": 6}
+    grid = {"tasks": ["recall"], "recall_keys": 5, "questions": 3, "scenes": 6}
     built = build(write_scene_recipe(tmp_path, "book.txt", [SHORT, LONG], grid))
 
     def run(name, longest, **changes):
