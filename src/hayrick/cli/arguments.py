@@ -107,6 +107,11 @@ def make_parser() -> argparse.ArgumentParser:
         help="the first three are an OpenAI-compatible server's; the last loads the model here (default: chat)",
     )
     run.add_argument("--base-url", metavar="URL", help="such as http://localhost:8000/v1; or OPENAI_BASE_URL")
+    run.add_argument(
+        "--video-as",
+        choices=("frames", "file"),
+        help="send images, or one MP4 (default: file for Gemini and for audiovisual sets, else frames)",
+    )
     run.add_argument("--device", metavar="DEVICE", help="for transformers (default: the fastest there is)")
     run.add_argument("--dtype", choices=_DTYPES, help="for transformers (default: float32)")
     run.add_argument(

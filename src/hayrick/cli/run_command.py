@@ -27,6 +27,7 @@ def run(arguments: Namespace) -> int:
         arguments.api,
         arguments.device,
         arguments.dtype,
+        arguments.video_as,
     )
     limits = Limits(
         arguments.concurrency,

@@ -1,4 +1,4 @@
-"""`python -m hayrick.harnesses` prints the folder to give lm-evaluation-harness as `--include_path`."""
+"""`python -m hayrick.harnesses` prints the folder to give lm-evaluation-harness or lmms-eval as `--include_path`."""
 
 import sys
 from pathlib import Path

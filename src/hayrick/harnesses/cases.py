@@ -1,13 +1,14 @@
-"""What both harnesses share: the cases that their options ask for, and the verdicts on them."""
+"""What the harnesses share: the cases that their options ask for, and the verdicts on them."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from inspect import currentframe, signature
 from typing import TYPE_CHECKING, Any, cast
 
 import hayrick
 from hayrick._util.extras import require_extras
-from hayrick.errors import HayrickError
+from hayrick.errors import HayrickError, suggest
 from hayrick.media import medium_of
 from hayrick.results.replies import Reply
 from hayrick.results.verdicts import Verdict, judge
@@ -65,6 +66,29 @@ def choose(
     if not answers:
         raise HayrickError(f"{set}: these are all NLL cases, which ask for no reply: use `hayrick nll`")
     return Chosen(haystack, answers, medium_of(manifest).has_plain_prompt)
+
+
+def choose_by_options(options: Any, where: str, example: str) -> Chosen:
+    """From a set's name, or an object of `choose`'s arguments."""
+    options = {"set": options} if isinstance(options, str) else options
+    if not isinstance(options, dict) or "set" not in options:
+        raise HayrickError(f"name a set: {example}")
+    known = signature(choose).parameters
+    for name in options.keys() - known.keys():
+        raise HayrickError(f"{where}: hayrick has no option {name!r}: {suggest(name, known)}")
+    return choose(**options)
+
+
+def evaluators_model(*kinds: type) -> Any:
+    """A harness never hands a task its model, so it is taken from the evaluator's frame."""
+    frame = currentframe()
+    while frame:
+        if isinstance(model := frame.f_locals.get("lm"), kinds):
+            return model
+        frame = frame.f_back
+    raise HayrickError(
+        "no model was found to check the prompts against: run the task with the harness's evaluate"
+    )
 
 
 def _listed(values: Several) -> list[str]:

@@ -3,15 +3,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from inspect import signature
 from typing import Any
 
 from datasets import Dataset
 from lm_eval.api.metrics import mean
 from lm_eval.api.task import ConfigurableTask
 
-from hayrick.errors import HayrickError, suggest
-from hayrick.harnesses.cases import Chosen, capacity_metrics, choose, metric_names, verdict_of
+from hayrick.errors import HayrickError
+from hayrick.harnesses.cases import Chosen, capacity_metrics, choose_by_options, metric_names, verdict_of
 from hayrick.harnesses.lm_eval_window import fit_to_window, running_model
 from hayrick.results.replies import Record, Reply
 
@@ -84,15 +83,11 @@ class HaystackTask(ConfigurableTask):
 
 def _choose(options: Any) -> Chosen:
     """Options have a key of their own, as the model's `revision` and `max_length` are in the metadata too."""
-    options = {"set": options} if isinstance(options, str) else options
-    if not isinstance(options, dict) or "set" not in options:
-        raise HayrickError("""name a set: --metadata '{"hayrick": {"set": "FOLDER or OWNER/NAME"}}'""")
-    known = signature(choose).parameters
-    for name in options.keys() - known.keys():
-        raise HayrickError(f"--metadata: hayrick has no option {name!r}: {suggest(name, known)}")
-    chosen = choose(**options)
+    example = """--metadata '{"hayrick": {"set": "FOLDER or OWNER/NAME"}}'"""
+    chosen = choose_by_options(options, "--metadata", example)
     if not chosen.has_plain_prompt:
         raise HayrickError(
-            f"{options['set']} is {chosen.haystack.modality}, and this task runs text: use Inspect or `hayrick run`"
+            f"{chosen.haystack.name} is {chosen.haystack.modality}, and this task runs text: "
+            "use Inspect or `hayrick run`"
         )
     return chosen

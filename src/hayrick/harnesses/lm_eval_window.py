@@ -1,7 +1,6 @@
 """Keeps lm-evaluation-harness from cutting a prompt to the model's `max_length`, or a reply to its 256 tokens."""
 
 from collections.abc import Sequence
-from inspect import currentframe
 from typing import Any
 
 from lm_eval.api.model import LM, CachingLM
@@ -9,6 +8,7 @@ from lm_eval.models.api_models import TemplateAPI
 from lm_eval.models.openai_completions import LocalChatCompletion
 
 from hayrick.errors import HayrickError
+from hayrick.harnesses.cases import evaluators_model
 
 REPLY_TOKENS = 16_384  # room to reason in, within the caps of hosted models
 _HARNESS_REPLY_TOKENS = 256
@@ -16,17 +16,9 @@ _REPLY_LIMITS = ("max_new_tokens", "max_tokens", "max_completion_tokens")  # oth
 
 
 def running_model() -> Any:
-    """The harness never hands a task its model, so it is taken from the evaluator's frame.
-
-    The model's arguments would not do: they lack the tokenizer, and a window read from a config.
-    """
-    frame = currentframe()
-    while frame:
-        model = frame.f_locals.get("lm")
-        if isinstance(model, LM | CachingLM):
-            return model.lm if isinstance(model, CachingLM) else model
-        frame = frame.f_back
-    raise HayrickError("no model was found to check the prompts against: run the task with lm_eval.evaluate")
+    """The model's arguments would not do: they lack the tokenizer, and a window read from a config."""
+    model = evaluators_model(LM, CachingLM)
+    return model.lm if isinstance(model, CachingLM) else model
 
 
 def fit_to_window(model: Any, requests: Sequence[Any], *, needs_room: bool) -> None:

@@ -9,6 +9,7 @@ from hayrick.errors import HayrickError, located
 from hayrick.results.batches import batch_result, batch_settings, is_request
 from hayrick.results.inspect_logs import inspect_results, inspect_settings, read_eval
 from hayrick.results.kvpress import is_kvpress_file, kvpress_predictions
+from hayrick.results.lmms_eval_logs import LOGGED_CASE, lmms_eval_result
 from hayrick.results.prompt_logprobs import saved_losses
 from hayrick.results.replies import Record, Reply, only
 from hayrick_scoring.files import format_suffix, read_rows
@@ -17,11 +18,11 @@ from hayrick_scoring.records import SCORED, UNSCORED, ScoringError
 Rows = Iterator[tuple[str, Record]]
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".eval", ".csv", ".tsv")
-# What lm-evaluation-harness, Inspect and kvpress keep beside their logs.
-_SUMMARY = re.compile(r"results_\d{4}-\d\d-\d\dT.*\.json|(logs|listing|eval-set|metrics)\.json")
+# What lm-evaluation-harness, lmms-eval, Inspect and kvpress keep beside their logs.
+_SUMMARY = re.compile(r"(results_\d{4}-\d\d-\d\dT.*|\d{8}_\d{6}_results|logs|listing|eval-set|metrics)\.json")
 # A row with none of these is plain, and costs no further look.
 _MARKS = {"custom_id", "key", "response", "request", "metadata", "contents", "resps", "eval"}
-_MARKS |= {"prompt_logprobs", "choices"}
+_MARKS |= {"prompt_logprobs", "choices", LOGGED_CASE}
 
 
 class ToolRow(dict[str, Any]):
@@ -87,6 +88,8 @@ def _predictions(row: Record) -> list[Record]:
         return [losses]
     elif "output" in row or row.get("status") in (*SCORED, *UNSCORED):
         return [row]
+    elif LOGGED_CASE in row:
+        results, settings = [lmms_eval_result(row)], {"video_as": row[LOGGED_CASE]["video_as"]}
     elif "resps" in row and "doc" in row:
         results = [_lm_eval_result(row)]
     elif result := batch_result(row):

@@ -15,7 +15,7 @@ from hayrick.errors import HayrickError, suggest
 from hayrick.export.services import extra_body
 from hayrick.media import medium_of, renderer_of, scale_of
 from hayrick.results.scored import Options, Scored, score_file
-from hayrick.runner.backends import APIS, Backend, Endpoint, Outcome, StartsReplies
+from hayrick.runner.backends import APIS, Backend, Endpoint, Outcome, StartsReplies, open_backend
 from hayrick.runner.backends.client import REAL_KEY_CHARACTERS, redact
 from hayrick.runner.backends.local import DEFAULT_DTYPE, LocalBackend
 from hayrick.runner.backends.started import WAYS_OF_ASKING
@@ -114,7 +114,7 @@ def run_set(
     journal = _journal(out, stored, _settings_of(endpoint, stored.manifest["modality"]))
     if endpoint.is_local:
         limits = replace(limits, concurrency=1)
-    with closing(APIS[endpoint.api](renderer_of(stored), endpoint)) as backend:
+    with closing(open_backend(renderer_of(stored), endpoint)) as backend:
         return _run(
             stored, chosen, climb, journal, backend, Billing.of(endpoint), limits, progress, on_estimate
         )

@@ -64,12 +64,18 @@ class Endpoint:
     device: str | None = None
     dtype: str | None = None
     """This and `device` are for a model in this process."""
+    video_as: str | None = None
+    """Either "frames" or "file". The default depends on the API and the medium."""
 
     def __post_init__(self) -> None:
         if not self.is_local and (self.device or self.dtype):
             raise HayrickError("--device and --dtype are for --api transformers: a server chooses its own")
         if self.is_local and self.base_url:
             raise HayrickError("--api transformers loads the model here: leave out --base-url")
+        if self.video_as == "file" and self.api not in ("chat", "gemini"):
+            raise HayrickError(f"--api {self.api} takes no MP4: leave out --video-as")
+        if self.video_as == "frames" and self.api == "gemini":
+            raise HayrickError("--api gemini sends video as one file: leave out --video-as")
 
     @property
     def is_local(self) -> bool:
@@ -77,8 +83,14 @@ class Endpoint:
 
     def media_settings(self, modality: str) -> dict[str, str]:
         """What a run sets for this medium besides the user's settings. It is recorded with them."""
-        is_gemini_video = self.api == "gemini" and MEDIA[modality].has_frames
-        return gemini_video_settings(self.generation) if is_gemini_video else {}
+        if not MEDIA[modality].has_frames:
+            return {}
+        if self.api == "gemini":
+            return gemini_video_settings(self.generation)
+        # Only a file keeps each frame with its second of sound.
+        if MEDIA[modality].has_sound and self.api == "chat":
+            return {"video_as": self.video_as or "file"}
+        return {"video_as": "file"} if self.video_as == "file" else {}
 
     @property
     def extra(self) -> str:
@@ -121,6 +133,14 @@ APIS = Registry[Callable[[Renderer, Endpoint], Backend]](
         "transformers": "hayrick.runner.backends.local:LocalBackend",
     }
 )
+
+
+def open_backend(renderer: Renderer, endpoint: Endpoint) -> Backend:
+    if endpoint.media_settings(renderer.stored.manifest["modality"]).get("video_as") == "file":
+        from hayrick.runner.backends.video_file import VideoFileBackend
+
+        return VideoFileBackend(renderer, endpoint)
+    return APIS[endpoint.api](renderer, endpoint)
 
 
 class Tokens(NamedTuple):

@@ -38,8 +38,7 @@ class ChatBackend(CompatibleBackend):
         self._starter: Starter | None = None
 
     def choose_asking(self) -> str | None:
-        engines = (engine(self._server, self._url, self._generation) for engine in ENGINES)
-        self._starter = find_starter(engines, self._backoff) if self._is_text else None
+        self._starter = self._find_starter() if self._is_text else None
         if self._starter is None:
             return None
         if self._generation.temperature:
@@ -48,6 +47,10 @@ class ChatBackend(CompatibleBackend):
         if isinstance(self._starter.engine, LlamaCpp):
             self._capacity = self._llama_slots()
         return "logprob" if self._starter.gives_logprobs else "started"
+
+    def _find_starter(self) -> Starter | None:
+        engines = (engine(self._server, self._url, self._generation) for engine in ENGINES)
+        return find_starter(engines, self._backoff)
 
     def _exchange(self, case: CaseRecord, alone: bool) -> tuple[Outcome, Mapping[str, str]]:
         if self._starter is None:

@@ -1,8 +1,9 @@
-"""The routes of llama.cpp, vLLM and SGLang that take tokens, and give a log-probability after a cached prompt."""
+"""What is particular to llama.cpp, vLLM and SGLang: their routes for tokens, and how they take an MP4."""
 
 import json
 import math
 from abc import ABC, abstractmethod
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from hayrick.export.services import Generation, Json
@@ -13,6 +14,8 @@ from hayrick.runner.backends.transport import MOST_REPLY_BYTES, Response
 
 _TEMPLATE_OPTIONS = "chat_template_kwargs"
 _LIKELIEST_TOKENS = 40
+_LLAMA_FPS = 4
+_SGLANG_FPS, _SGLANG_MOST_FRAMES = 2, 768  # of its loader for Qwen's models, which keeps whole pairs
 
 
 class RefusedError(Exception):
@@ -51,6 +54,17 @@ class Engine(ABC):
     def continuation(self, target: Target, stops: list[str], *, with_logprob: bool) -> Continuation:
         """What the model says next, greedily."""
 
+    def video_block(self, base64: str) -> Json:
+        return {"type": "video_url", "video_url": {"url": f"data:video/mp4;base64,{base64}"}}
+
+    def video_fields(self, fps: Fraction, *, with_sound: bool) -> Json:
+        """Those that ask for every frame of a film, and for its sound."""
+        return {}
+
+    def kept_frames(self, frames: int, fps: Fraction) -> int:
+        """How many of a film's frames the loader keeps, where a request cannot change that."""
+        return frames
+
     def _chat(self, question: str) -> Json:
         return {"messages": messages(self._system, question), _TEMPLATE_OPTIONS: self._template_options}
 
@@ -66,6 +80,12 @@ class Engine(ABC):
 
 
 class LlamaCpp(Engine):
+    def video_block(self, base64: str) -> Json:
+        return {"type": "input_video", "input_video": {"data": base64}}
+
+    def kept_frames(self, frames: int, fps: Fraction) -> int:
+        return min(frames, math.floor(frames / fps * _LLAMA_FPS))
+
     def prompt_tokens(self, question: str) -> list[int]:
         text = self._post(f"{self._root}/apply-template", self._chat(question))["prompt"]
         return _ids(self._post(f"{self._root}/tokenize", {"content": text, "add_special": True}))
@@ -117,6 +137,13 @@ class _TokenizesChats(Engine):
 class Vllm(_TokenizesChats):
     """`prompt_logprobs` and `echo` would skip the cache."""
 
+    def video_fields(self, fps: Fraction, *, with_sound: bool) -> Json:
+        """The loader samples, and then the model's processor does. `fps` tells the second when each frame is."""
+        processor: Json = {"do_sample_frames": False, "fps": float(fps)}
+        if with_sound:  # the option has gone by both names
+            processor |= {"use_audio_in_video": True, "load_audio_from_video": True}
+        return {"media_io_kwargs": {"video": {"num_frames": -1, "fps": -1}}, "mm_processor_kwargs": processor}
+
     def decode(self, tokens: list[int]) -> str:
         return str(self._post(f"{self._root}/detokenize", {"tokens": tokens})["prompt"])
 
@@ -139,6 +166,12 @@ class Vllm(_TokenizesChats):
 
 
 class Sglang(_TokenizesChats):
+    def video_fields(self, fps: Fraction, *, with_sound: bool) -> Json:
+        return {"use_audio_in_video": True} if with_sound else {}
+
+    def kept_frames(self, frames: int, fps: Fraction) -> int:
+        return min(frames, math.floor(frames / fps * _SGLANG_FPS), _SGLANG_MOST_FRAMES) // 2 * 2
+
     def decode(self, tokens: list[int]) -> str:
         request = {"tokens": tokens, "skip_special_tokens": False}
         return str(self._post(f"{self._root}/detokenize", request)["text"])

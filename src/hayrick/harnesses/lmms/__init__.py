@@ -1,0 +1,1 @@
+"""The task for lmms-eval, which finds it through `--include_path`."""
