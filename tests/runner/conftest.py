@@ -2,9 +2,10 @@
 
 import json
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
-from helpers import build, prose, write_recipe, write_scene_recipe
+from helpers import build, prose, write_ledger_recipe, write_recipe, write_scene_recipe
 from loopback import JsonHandler, LoopbackServer
 
 import hayrick
@@ -95,3 +96,15 @@ def gate(tmp_path_factory, _own_cache):
     folder = tmp_path_factory.mktemp("gate")
     (folder / "book.txt").write_text(prose(400))
     return build(write_scene_recipe(folder, "book.txt", ["1K"], {"tasks": ["recall"]})).path
+
+
+@pytest.fixture(scope="session")
+def ledgers_in(tmp_path_factory, _own_cache):
+    folder = tmp_path_factory.mktemp("films")
+
+    @cache
+    def built(medium):
+        grid = {"tasks": ["find"]}
+        return build(write_ledger_recipe(folder, [16, 32], grid, name=medium, modality=medium)).path
+
+    return built

@@ -376,3 +376,14 @@ def test_a_video_over_geminis_whole_quota_is_asked_once(run, service, sets, out)
     service.failures = [({"error": {"code": 429, "message": message}}, 429)]
     run("gemini", sets("video"), "--lengths", 5, "--depths", 0)
     assert "account's limit" in read_jsonl(out)[0]["reason"] and len(service.bodies) == 1
+
+
+@pytest.mark.parametrize("api", ["anthropic", "gemini"])
+@pytest.mark.parametrize("medium", ["video", "audio", "audiovisual"])
+def test_ledgers_are_climbed_in_each_medium_that_the_api_takes(run, ledgers_in, out, api, medium):
+    result = run(api, ledgers_in(medium))
+    if api == "anthropic" and medium != "video":
+        assert result.status == 1 and "takes no audio" in result.err
+    else:
+        assert result.status == 0 and "one load at a time" in result.err
+        assert {row["status"] for row in read_jsonl(out)} == {"ok"}

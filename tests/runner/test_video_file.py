@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from helpers import build, ffmpeg, read_jsonl, write_ledger_recipe
+from helpers import ffmpeg, read_jsonl
 from loopback_engines import ENGINES, Engine
 
 from hayrick.export.services import Generation
@@ -34,6 +34,9 @@ class VideoEngine(Engine):
         self.most_frames, self.most_seconds, self.chats = 10**6, 10**6, []
 
     def answer(self, route, body):
+        if route == "/v1/responses":
+            message = {"type": "message", "content": [{"type": "output_text", "text": self.says}]}
+            return 200, {"object": "response", "status": "completed", "output": [message]}
         status, reply = super().answer(route, body)
         if route == "/v1/chat/completions":
             self.chats.append(body)
@@ -58,18 +61,6 @@ class VideoEngine(Engine):
         else:
             hears, frames = body.get("use_audio_in_video"), frames // 2 * 2
         return 100 * min(frames, self.most_frames) + (25 * min(seconds, self.most_seconds) if hears else 0)
-
-
-@pytest.fixture(scope="module")
-def ledgers_in(tmp_path_factory, _own_cache):
-    folder = tmp_path_factory.mktemp("films")
-
-    @cache
-    def built(medium):
-        grid = {"tasks": ["find"]}
-        return build(write_ledger_recipe(folder, [16, 32], grid, name=medium, modality=medium)).path
-
-    return built
 
 
 @pytest.fixture
@@ -141,14 +132,25 @@ def test_a_users_option_for_the_loader_joins_hayricks(ask, engine):
 @pytest.mark.parametrize(
     ("api", "medium"),
     [
-        *((api, "video") for api in ("completions", "transformers")),
+        ("completions", "video"),
         *((api, medium) for api in ("completions", "responses") for medium in ("audio", "audiovisual")),
     ],
 )
 def test_an_api_that_lacks_the_medium_says_so(cli, ledgers_in, engine, out, api, medium):
-    address = [] if api == "transformers" else ["--base-url", engine.url]
-    result = cli("run", ledgers_in(medium), "--api", api, "--model", "m", *address, "--out", out)
+    result = cli(
+        "run", ledgers_in(medium), "--api", api, "--model", "m", "--base-url", engine.url, "--out", out
+    )
     assert f"--api {api} takes no" in str(result)
+
+
+@pytest.mark.parametrize("engine", ["other"], indirect=True)
+@pytest.mark.parametrize(("api", "medium"), [("chat", "video"), ("chat", "audio"), ("responses", "video")])
+def test_the_other_ways_of_sending_climb_too(cli, ledgers_in, engine, out, api, medium):
+    result = cli(
+        "run", ledgers_in(medium), "--api", api, "--model", "m", "--base-url", engine.url, "--out", out
+    )
+    assert result.status == 0 and "one load at a time" in result.err
+    assert (16, "ok") in statuses(out)
 
 
 def test_known_caps():
