@@ -88,16 +88,12 @@ class Case:
     def frames(self) -> Iterator[tuple[str, bytes]]:
         """Each frame of a video or audiovisual case, as its timestamp and its JPEG."""
         self._require("video", medium_of(self._stored.manifest).has_frames)
-        from hayrick.media.video.render import VideoRenderer
-
-        return VideoRenderer(self._stored).timed_frames(self._record)
+        return renderer_of(self._stored).timed_frames(self._record)
 
     def samples(self) -> Iterator[NDArray[np.int16]]:
         """The 16 kHz mono sound of an audio or audiovisual case, in chunks."""
         self._require("audio", medium_of(self._stored.manifest).has_sound)
-        from hayrick.media.audio.render import samples
-
-        return (chunk.copy() for chunk in samples(self._stored, self._record))
+        return (chunk.copy() for chunk in renderer_of(self._stored).samples(self._record))
 
     def as_file(self) -> AbstractContextManager[Path]:
         """A temporary .txt, .mp4 or .flac file, for a model with its own loader. Use it in a `with` block.

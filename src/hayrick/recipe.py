@@ -172,6 +172,11 @@ class Recipe:
         return self.grids[0].built_loads
 
     @property
+    def is_pictured(self) -> bool:
+        """Whether its statements are shown as pictures over footage."""
+        return self.options.get("show_as") == "pictures"
+
+    @property
     def has_questions(self) -> bool:
         return any(grid.task == QUESTIONS for grid in self.grids)
 
@@ -258,6 +263,16 @@ def read_flag(value: object, key: str) -> bool:
     if not isinstance(value, bool):
         raise HayrickError(f"{key!r} must be true or false, without quotes, not {value!r}")
     return value
+
+
+def choice_reader(*choices: str) -> Callable[[object, str], str]:
+    def read(value: object, key: str) -> str:
+        if (choice := read_text(value, key).lower()) not in choices:
+            listed = " or ".join(f'"{each}"' for each in choices)
+            raise HayrickError(f"{key!r} must be {listed}, not {value!r}")
+        return choice
+
+    return read
 
 
 def integer_reader(allowed: range) -> Callable[[object, str], int]:

@@ -199,7 +199,7 @@ def _video_trials(seed: int, length: int, scenes: int) -> Trials:
     trials, dice = Trials(), random.Random(seed)
     for number in range(scenes):
         written = scene.write_scene(seed, VIDEO.grids[0].settings, number)
-        frames = caption_positions(written.statements, length)
+        frames = caption_positions(written.statements, [1] * len(written.statements), length)
         captions = [
             Caption(statement.key, statement.value, int(gap), width_of(statement.text))
             for statement, gap in zip(written.statements, np.diff([-1, *frames]), strict=True)

@@ -150,6 +150,9 @@ def _build(
     else:
         source_record = _ledger_source_record(medium.ledger_source)
         haystack = Prepared([], source_record["sha256"])
+    if recipe.is_pictured:
+        credits = source_record["credit"], _ledger_source_record(medium.ledger_source)["credit"]
+        source_record["credit"] = ". ".join(credit.rstrip(".") for credit in credits if credit)
     if haystack.films:
         source_record["films"] = haystack.films
     preparation = {**engine.preparation, **haystack.preparation}
@@ -171,7 +174,7 @@ def _build(
         raise HayrickError("every case is withdrawn")
 
     manifest: Manifest = {
-        "format_version": format_version(cases),
+        "format_version": max(format_version(cases), medium.oldest_format(recipe)),
         "name": recipe.name,
         "version": recipe.version,
         "modality": recipe.modality,

@@ -84,6 +84,10 @@ class Medium(Protocol):
         """As far as is known before anything is fetched."""
         return self.extras
 
+    def oldest_format(self, recipe: Recipe) -> int:
+        """The oldest format whose readers render this recipe's pieces rightly."""
+        return 1
+
     def prepare(self, recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared: ...
 
     def layout_engine(self, recipe: Recipe) -> LayoutEngine: ...

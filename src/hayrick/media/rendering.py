@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import pyarrow as pa
 
@@ -14,6 +14,10 @@ from hayrick._util.files import write_chunks
 from hayrick._util.strings import format_bytes
 from hayrick.case import CaseRecord, Needle, Piece, slices
 from hayrick.store.reader import StoredSet
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 TEXT = "text/plain"
 BLOCK_BYTES = 70
@@ -80,6 +84,14 @@ class Renderer(ABC):
     def refusal(self, case: CaseRecord, limits: RequestLimits) -> str | None:
         """Why a service cannot take the case, where that is certain before it is rendered."""
         return limits.too_large if self.exceeds(case, limits.bytes) else None
+
+    def timed_frames(self, case: CaseRecord) -> Iterator[tuple[str, bytes]]:
+        """Each frame's timestamp and JPEG, in a medium that has frames."""
+        return iter(())
+
+    def samples(self, case: CaseRecord) -> Iterator["NDArray[np.int16]"]:
+        """The sound in chunks, in a medium that has sound."""
+        return iter(())
 
     # Exports
 

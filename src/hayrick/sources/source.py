@@ -119,7 +119,8 @@ def _item(file: HashedFile) -> MediaFile | Table:
 
 def named_pin(recipe: Recipe) -> Pin | None:
     pin = find_pin(recipe.source)
-    if pin and pin.modality != recipe.modality:
+    wanted = "video" if recipe.modality == "audiovisual" else recipe.modality  # both are made of films
+    if pin and pin.modality != wanted:
         raise HayrickError(f"source {pin.name!r} is {pin.modality}, but the recipe's modality is not")
     if pin and (recipe.license or recipe.credit):
         raise HayrickError(f"source {pin.name!r} has its own licence and credit: remove those keys")

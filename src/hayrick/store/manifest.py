@@ -17,7 +17,7 @@ from hayrick.store.rows import case_row
 FORMAT_VERSION = 3
 """The newest that can be read. A set has the oldest that holds it.
 
-Format 2 adds contexts, and 3 adds ledgers and `reply_start`.
+Format 2 adds contexts, and 3 adds ledgers, `reply_start`, and statements that are pictured or held.
 """
 MANIFEST = "manifest.json"
 ANSWERS = "answers.jsonl"
@@ -39,7 +39,7 @@ class FilmRecord(TypedDict):
     url: str
     sha256: str
     start: int
-    """Its first frame in the haystack."""
+    """Its first frame in the haystack, or its first sample if its sound is kept."""
 
 
 class SourceRecord(TypedDict):

@@ -6,10 +6,12 @@ tokenizer.
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from itertools import cycle, islice
 
 from hayrick._util.hashing import KeyedRng, hash_data
+from hayrick.bundled import SIGNS, ledger_bank
 from hayrick.errors import HayrickError, located, suggest
 from hayrick.recipe import CORE_TASKS, MAX_SCENES_PER_LENGTH, SCENE, Grid, Recipe
 from hayrick.spec import Holds, Phrasing, Question, Scene, Units
@@ -42,10 +44,31 @@ def choose_tasks(names: Sequence[str]) -> Tasks:
     return chosen
 
 
+def pictured(tasks: Tasks) -> Tasks:
+    """The same tasks, with names that have pictures."""
+    for name, task in tasks.items():
+        if not _can_be_pictured(task):
+            reason = (
+                "no picture stands for what its statements say"
+                if task.forms
+                else "its questions rest on words that have no pictures"
+            )
+            able = [other for other, each in all_scene_tasks().items() if _can_be_pictured(each)]
+            raise HayrickError(
+                f"task {name!r} cannot be pictured, since {reason}: give 'tasks' from among {able}"
+            )
+    return {name: replace(task, bank=ledger_bank) for name, task in tasks.items()}
+
+
+def _can_be_pictured(task: SceneTask) -> bool:
+    return bool(task.forms) and all(form.template in SIGNS for form in task.forms)
+
+
 class _Writer(GridWriter):
     def __init__(self, grid: Grid, recipe: Recipe, phrasing: Phrasing, units: Units) -> None:
         super().__init__(grid, recipe, phrasing, units)
-        self._tasks = choose_tasks(grid.tasks)
+        tasks = choose_tasks(grid.tasks)
+        self._tasks = pictured(tasks) if recipe.is_pictured else tasks
         self.chance_by_task = chance_rates(grid.settings, self._tasks)
         write_scene(recipe.seed, grid.settings, 0, self._tasks)  # refuses settings that do not fit together
 

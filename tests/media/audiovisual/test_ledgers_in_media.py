@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import soundfile
-from helpers import build, ffmpeg, write_ledger_recipe, write_recipe
+from helpers import build, ffmpeg, write_ledger_recipe
 from PIL import Image
 
 import hayrick
@@ -260,6 +260,8 @@ def test_a_deep_check_finds_what_is_not_as_recorded(built, medium, fault, monkey
     ("keys", "message"),
     [
         ({"modality": "audiovisual", "fps": 2}, "one frame for each second"),
+        ({"modality": "audiovisual", "given": "spoken"}, "remove 'given'"),
+        ({"modality": "video", "hold_frames": 2}, "a ledger has none"),
         ({"modality": "video", "frame_size": [128, 128]}, "too small for names of 2 pictures"),
         ({"modality": "audio", "clips": str(BUNDLED / "john")}, "cannot say 'airplane'"),
     ],
@@ -267,11 +269,6 @@ def test_a_deep_check_finds_what_is_not_as_recorded(built, medium, fault, monkey
 def test_a_recipe_that_cannot_be_rendered_is_refused_plainly(tmp_path, cli, keys, message):
     result = cli("build", write_ledger_recipe(tmp_path, [16], **keys), "--out", tmp_path / "out")
     assert result.status == 1 and message in result.err
-
-
-def test_audiovisual_takes_no_haystack(tmp_path, cli):
-    result = cli("build", write_recipe(tmp_path, "film.mp4", [10], modality="audiovisual"))
-    assert result.status == 1 and "holds only ledgers" in result.err
 
 
 def test_the_smallest_pictures_pass_a_deep_check(tmp_path, cli):

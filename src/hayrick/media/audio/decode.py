@@ -26,7 +26,7 @@ from hayrick.media.truncation import (
 )
 
 # Vector instructions change the last bit of lossy decoders and of the resampler.
-_PLAIN_ARITHMETIC = ("-cpuflags", "0", "-filter_threads", "1")
+PLAIN_ARITHMETIC = ("-cpuflags", "0", "-filter_threads", "1")
 _COPY_BYTES = 1 << 20
 _ROUNDING_SECONDS = 0.01
 _PLAIN_SAMPLE_BYTES = {"PCM_16": 2, "FLOAT": 4}
@@ -137,7 +137,7 @@ def _ffmpeg_blocks(path: Path, track: Track) -> Iterator[bytes]:
     # ffmpeg calls the last packet of such a WAV corrupt, since it is shorter than the others.
     leniency = ["-noxerror"] if is_open_ended_wav(path) else []
     try:
-        yield from Ffmpeg(_to_samples(path, "pipe:", track), *_PLAIN_ARITHMETIC, *leniency).blocks(1 << 20)
+        yield from Ffmpeg(_to_samples(path, "pipe:", track), *PLAIN_ARITHMETIC, *leniency).blocks(1 << 20)
     except FfmpegError as error:
         raise error.explained(path, "audio") from None
 
@@ -181,7 +181,7 @@ def _decode_together(paths: Sequence[Path], notes: list[Note]) -> dict[Path, byt
         outputs = {path: Path(scratch) / str(number) for number, path in enumerate(paths)}
         graphs = [_to_samples(path, f"file:{output}", Track()) for path, output in outputs.items()]
         try:
-            log = Ffmpeg(ffmpeg.merge_outputs(*graphs), *_PLAIN_ARITHMETIC).run()
+            log = Ffmpeg(ffmpeg.merge_outputs(*graphs), *PLAIN_ARITHMETIC).run()
         except FfmpegError:
             return {}  # one at a time, the error names its file
         for (path, output), track in zip(outputs.items(), default_tracks(log, "Audio"), strict=True):

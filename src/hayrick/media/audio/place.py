@@ -1,6 +1,6 @@
 """Laying a context into speech: each statement is inserted at a pause, so that nothing is talked over."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -87,6 +87,7 @@ class AudioLayoutEngine:
         folder = recipe.locate(recipe.options["clips"]) if recipe.options["clips"] else BUNDLED
         self._clips = Clips(folder, for_scenes=recipe.has_scenes, for_ledgers=bool(recipe.loads))
         self.inputs = self._clips.fingerprint
+        self.speaker = Speaker(self._clips)
 
     def vocabulary(self, needle: str) -> Vocabulary:
         if not (words := self._clips.values(needle)):
@@ -106,6 +107,40 @@ class AudioLayoutEngine:
         return SpeechPlacer(self._clips)
 
 
+class Speaker:
+    """Chooses the clips that say a statement, and their loudness."""
+
+    def __init__(self, clips: Clips) -> None:
+        self._clips = clips
+        self._clip_measures: dict[str, tuple[Levels, int]] = {}
+
+    def in_one_voice(self, request: LayoutRequest) -> list[list[Clip]]:
+        """The clips of each statement, all in one voice."""
+        voices = self._clips.voices(request.statements[0].text)
+        for statement in request.statements:
+            if not (voices := [voice for voice in self._clips.voices(statement.text) if voice in voices]):
+                raise self._clips.cannot_say(statement.text)
+        voice = request.rng.choice(voices, "voice")
+        return [self._clips.parts(statement.text, voice) for statement in request.statements]
+
+    def in_any_voices(self, request: LayoutRequest) -> list[list[Clip]]:
+        """The clips of each statement, in a voice drawn for it."""
+        return [self._clips.parts(text, voice) for text, voice in _voices(self._clips, request)]
+
+    def level_and_gain(self, clips: Sequence[Clip], surroundings: Levels) -> tuple[int, int]:
+        """As loud as the speech around, short of clipping."""
+        for clip in clips:
+            if clip.stored.id not in self._clip_measures:
+                peak = int(np.abs(clip.sound.astype(np.int32)).max())
+                self._clip_measures[clip.stored.id] = frame_levels(clip.sound), peak
+        levels, peaks = zip(*(self._clip_measures[clip.stored.id] for clip in clips), strict=True)
+        own, wanted = speaking_level(np.concatenate(levels)), speaking_level(surroundings)
+        rise = (wanted if wanted >= _FAINTEST_SPEECH else _LEVEL_IN_SILENCE) - own
+        while _gain(rise) * max(peaks) > 32767 * UNIT_GAIN:
+            rise -= 1
+        return own + rise, _gain(rise)
+
+
 class AudioPlacer(Placer):
     def __init__(
         self, haystack: Prepared, clips: Clips, recipe: Recipe, cache: Path, workers: Workers
@@ -113,7 +148,7 @@ class AudioPlacer(Placer):
         super().__init__(haystack.size / SAMPLE_RATE)
         self._haystack, self._size, self._clips = haystack, haystack.size, clips
         self._recipe, self._cache, self._workers = recipe, cache, workers
-        self._clip_measures: dict[str, tuple[Levels, int]] = {}
+        self._speaker = Speaker(clips)
 
     def place(self, request: LayoutRequest) -> Layout:
         return self._place_shared(request) if request.cutting.is_shared else self._place_alone(request)
@@ -167,8 +202,8 @@ class AudioPlacer(Placer):
     def _place_shared(self, request: LayoutRequest) -> Layout:
         """One voice says every statement, over room tone from nearby."""
         window_levels = self._levels
-        spoken = self._in_one_voice(request)
-        sizes = [sum(len(clip.sound) for clip in clips) + 2 * _MARGIN for clips in spoken]
+        spoken = self._speaker.in_one_voice(request)
+        sizes = [spoken_size(clips) for clips in spoken]
         room = request.length * SAMPLE_RATE - sum(sizes)
         if room < _LEAST_HAYSTACK_SECONDS * SAMPLE_RATE:
             raise HayrickError(
@@ -188,15 +223,15 @@ class AudioPlacer(Placer):
             cut = _pause(levels, round(statement.depth * len(levels) / 100), done)
             if cut > done:
                 pieces.append(Piece("haystack", *span(done, (cut - done) * FRAME)))
-            level, gain = self._level_and_gain(
+            level, gain = self._speaker.level_and_gain(
                 clips, levels[max(0, cut - _SURROUNDINGS) : cut + _SURROUNDINGS]
             )
             if (tone := _room_tone(levels, cut)) is None:
                 at = SECONDS.in_words(first * FRAME % self._size // SAMPLE_RATE)
                 raise HayrickError(f"the source is silent for a whole context from {at}: remove that silence")
             # Where nobody pauses, the quietest stretch is speech, which must not drown the statement.
-            too_loud = max(0, mean_level(levels[tone : tone + _TONE]) - (level - _TONE_UNDER_SPEECH))
-            pieces.append(Piece("tone", *span(tone, _TONE * FRAME), gain=_gain(-too_loud)))
+            quiet = gain_under_speech(mean_level(levels[tone : tone + _TONE]), level)
+            pieces.append(Piece("tone", *span(tone, _TONE * FRAME), gain=quiet))
             names = " ".join(clip.stored.id for clip in clips)
             pieces.append(Piece("needle", size=size, text=statement.text, needle=names, gain=gain))
             statements.append(placed(statement, cut * FRAME + inserted, size, cut * FRAME))
@@ -204,15 +239,6 @@ class AudioPlacer(Placer):
         pieces.append(Piece("haystack", *span(done, room - done * FRAME)))
         stored: dict[str, StoredNeedle] = {clip.stored.id: clip.stored for clips in spoken for clip in clips}
         return Layout(tuple(pieces), tuple(statements), plain_endings(request, room), list(stored.values()))
-
-    def _in_one_voice(self, request: LayoutRequest) -> list[list[Clip]]:
-        """The clips of each statement, all in one voice."""
-        voices = self._clips.voices(request.statements[0].text)
-        for statement in request.statements:
-            if not (voices := [voice for voice in self._clips.voices(statement.text) if voice in voices]):
-                raise self._clips.cannot_say(statement.text)
-        voice = request.rng.choice(voices, "voice")
-        return [self._clips.parts(statement.text, voice) for statement in request.statements]
 
     def _start(self, request: LayoutRequest) -> int:
         """A frame that has the whole length after it in the window, and at which no other context starts."""
@@ -224,19 +250,6 @@ class AudioPlacer(Placer):
             "the source is too short for each context to start at its own place: add recordings, or ask for "
             "fewer scenes"
         )
-
-    def _level_and_gain(self, clips: Sequence[Clip], surroundings: Levels) -> tuple[int, int]:
-        """As loud as the speech around, short of clipping."""
-        for clip in clips:
-            if clip.stored.id not in self._clip_measures:
-                peak = int(np.abs(clip.sound.astype(np.int32)).max())
-                self._clip_measures[clip.stored.id] = frame_levels(clip.sound), peak
-        levels, peaks = zip(*(self._clip_measures[clip.stored.id] for clip in clips), strict=True)
-        own, wanted = speaking_level(np.concatenate(levels)), speaking_level(surroundings)
-        rise = (wanted if wanted >= _FAINTEST_SPEECH else _LEVEL_IN_SILENCE) - own
-        while _gain(rise) * max(peaks) > 32767 * UNIT_GAIN:
-            rise -= 1
-        return own + rise, _gain(rise)
 
 
 def _room_tone(levels: Levels, cut: int) -> int | None:
@@ -265,6 +278,11 @@ def _least(levels: Levels, places: NDArray[np.intp], wanted: int) -> int:
     return int(quietest[np.abs(quietest - wanted).argmin()])
 
 
+def gain_under_speech(level: int, speech: int) -> int:
+    """For other sound that is heard while a statement is spoken."""
+    return _gain(-max(0, level - (speech - _TONE_UNDER_SPEECH)))
+
+
 def _gain(decibels: int) -> int:
     return max(1, round(UNIT_GAIN * float(10 ** (decibels / 20))))
 
@@ -273,10 +291,16 @@ def _window(length: int) -> int:
     return source_window(length * SAMPLE_RATE, 3600 * SAMPLE_RATE)
 
 
+def spoken_size(clips: Sequence[Clip]) -> int:
+    return sum(len(clip.sound) for clip in clips) + 2 * _MARGIN
+
+
 def _spoken(clips: Clips, request: LayoutRequest) -> list[Utterance]:
-    utterances = []
+    return [clips.speak(text, voice) for text, voice in _voices(clips, request)]
+
+
+def _voices(clips: Clips, request: LayoutRequest) -> Iterator[tuple[str, Path]]:
     for number, needle in enumerate(request.statements):
         if not (voices := clips.voices(needle.text)):
             raise clips.cannot_say(needle.text)
-        utterances.append(clips.speak(needle.text, request.rng.choice(voices, "voice", number)))
-    return utterances
+        yield needle.text, request.rng.choice(voices, "voice", number)

@@ -150,6 +150,9 @@ class AudioRenderer(Renderer):
     def content(self, case: CaseRecord, audio_format: str, spool: Path | None) -> Iterator[Part]:
         yield Part(f"audio/{audio_format}", self._encoded(case, audio_format, spool))
 
+    def samples(self, case: CaseRecord) -> Iterator[Samples]:
+        return samples(self.stored, case)
+
     def unsendable(self, case: CaseRecord) -> str | None:
         return "over the 37 hours that a request's WAV holds" if case.length > MAX_WAV_SECONDS else None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from hayrick.errors import HayrickError
 from hayrick.media.audio import SECONDS
 from hayrick.media.audio.medium import MEDIUM as AUDIO
+from hayrick.media.audiovisual import USUALLY_GIVEN
 from hayrick.media.lengths import Scale
 from hayrick.media.protocol import Medium
 from hayrick.media.video.medium import MEDIUM as VIDEO
-from hayrick.recipe import Options, Recipe
-from hayrick.store.manifest import Manifest
+from hayrick.recipe import Options, Recipe, RecipeKey, choice_reader
+from hayrick.store.manifest import Manifest, Storage
 
 if TYPE_CHECKING:
     from hayrick._util.workers import Workers
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from hayrick.sources.source import Source
     from hayrick.store.reader import StoredSet
 
-_ONLY_LEDGERS = "an audiovisual set holds only ledgers: write task = \"scene\" and give 'loads'"
 _FRAMES_AND_SOUND = {
     "Gemini": ("Gemini", "Gemini"),
     "Gemini, low resolution": ("Gemini, low resolution", "Gemini"),
@@ -45,9 +45,10 @@ def _read_fps(value: object, key: str) -> Fraction:
 
 
 _RECIPE_KEYS = {
+    **{name: key for name, key in VIDEO.recipe_keys.items() if name != "show_as"},
     "fps": replace(VIDEO.recipe_keys["fps"], read=_read_fps),
-    "frame_size": VIDEO.recipe_keys["frame_size"],
     "clips": AUDIO.recipe_keys["clips"],
+    "given": RecipeKey(choice_reader("shown", "spoken", "both")),
 }
 
 
@@ -57,7 +58,9 @@ class AudiovisualMedium(Medium):
     has_frames = has_sound = True
     recipe_keys = _RECIPE_KEYS
     source_kind = VIDEO.source_kind
-    storage = AUDIO.storage
+    storage = Storage(AUDIO.storage.unit, shard_rows=1024, group_rows=16)
+    stored_case_bytes = VIDEO.stored_case_bytes + AUDIO.stored_case_bytes
+    check_job_length = AUDIO.check_job_length
     ledger_source = VIDEO.ledger_source
     loader_fault = "samples fewer frames than the case has, or leaves out or cuts its sound,"
 
@@ -66,12 +69,14 @@ class AudiovisualMedium(Medium):
         return replace(SECONDS, modality=self.name)
 
     def check_grid(self, grid: Mapping[str, Any], task: str, options: Options) -> None:
-        super().check_grid(grid, task, options)
-        if "loads" not in grid:
-            raise HayrickError(_ONLY_LEDGERS)
+        VIDEO.check_grid(grid, task, options)
+        if "loads" in grid and options["given"]:
+            raise HayrickError("a ledger has one name pictured and the other spoken: remove 'given'")
 
     def prepare(self, recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
-        raise HayrickError(_ONLY_LEDGERS)
+        from hayrick.media.audiovisual.prepare import prepare
+
+        return prepare(recipe, source, cache, workers)
 
     def layout_engine(self, recipe: Recipe) -> LayoutEngine:
         from hayrick.media.audiovisual.place import AudiovisualLayoutEngine
@@ -87,9 +92,15 @@ class AudiovisualMedium(Medium):
         return AudiovisualRenderer(stored)
 
     def checker(self, stored: StoredSet) -> Callable[[CaseRecord], None]:
-        from hayrick.media.audiovisual.check import ledger_checker
+        from hayrick.media.audiovisual.check import FilmChecker, ledger_checker
 
-        return ledger_checker(stored)
+        return FilmChecker(stored) if stored.size else ledger_checker(stored)
+
+    def estimate_seconds(self, files: Sequence[Path]) -> float:
+        return VIDEO.estimate_seconds(files)
+
+    def estimate_haystack_bytes(self, recipe: Recipe, source_bytes: int, seconds: float) -> float:
+        return sum(each.estimate_haystack_bytes(recipe, source_bytes, seconds) for each in (VIDEO, AUDIO))
 
     def token_rates(self, options: Options) -> dict[str, float]:
         seen, heard = VIDEO.token_rates(options), AUDIO.token_rates(options)
@@ -99,7 +110,11 @@ class AudiovisualMedium(Medium):
         return VIDEO.service_refusal(limits) or AUDIO.service_refusal(limits)
 
     def facts(self, manifest: Manifest) -> list[tuple[str, str]]:
-        return [*VIDEO.facts(manifest), *AUDIO.facts(manifest)]
+        facts = [*VIDEO.facts(manifest), *AUDIO.facts(manifest)]
+        if manifest["haystack"]["size"]:
+            given = manifest["recipe"].get("given", USUALLY_GIVEN)
+            facts.append(("needles", "shown and spoken" if given == "both" else given))
+        return facts
 
 
 MEDIUM = AudiovisualMedium()

@@ -1,6 +1,7 @@
-"""Laying a ledger out in frames and sound: one name of a statement is pictured while the other is spoken."""
+"""The words of an audiovisual set, and its ledgers: one name is pictured while the other is spoken."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,20 @@ from hayrick._util.workers import Workers
 from hayrick.media.audio import SAMPLE_RATE
 from hayrick.media.audio.ledger_place import SpeechPlacer
 from hayrick.media.audio.place import AudioLayoutEngine
+from hayrick.media.audiovisual import USUALLY_GIVEN
+from hayrick.media.audiovisual.film_place import FilmPlacer, clips_and_seconds
 from hayrick.media.haystack import Prepared
 from hayrick.media.layout import Layout, Placer
 from hayrick.media.ledger import ABSENT, ROLES, columns_of, ledger_layout, word_list_sentence
 from hayrick.media.video.ledger_place import HOW_A_NAME_IS_SHOWN, PicturePlacer
 from hayrick.media.video.place import VideoLayoutEngine
 from hayrick.media.vocabulary import Vocabulary
-from hayrick.recipe import LEDGER, Recipe
+from hayrick.recipe import LEDGER, SCENE, Recipe
 from hayrick.spec import LayoutRequest
 
+_NEEDLE_PROMPT = (
+    "Watch the video and listen to its sound carefully, and answer the question.{context}{question}"
+)
 _MARGIN = 3 * SAMPLE_RATE // 20
 """The least silence between a spoken name and a change of picture."""
 
@@ -32,27 +38,51 @@ def ledger_prompt() -> str:
     )
 
 
+def _scene_prompt(given: str) -> str:
+    how = {
+        "shown": "Each is a caption",
+        "spoken": "Each is spoken over the video's own sound, all by one voice",
+        "both": "Each is a caption, which one voice also speaks",
+    }[given]
+    return (
+        f"The video below has sound, and short statements scattered through it. {how}. "
+        "A statement counts once, however many frames it lasts. "
+        "The question at the end is about those statements, not about the rest of the video.\n\n"
+        "{context}\n\nQuestion: {question}"
+    )
+
+
 class AudiovisualLayoutEngine:
     tokenizer_record = None
 
     def __init__(self, recipe: Recipe) -> None:
-        self._video, self._audio = VideoLayoutEngine(recipe), AudioLayoutEngine(recipe)
-        self.wording, self.paper_wording = self._video.wording, self._video.paper_wording
-        self.keyed_needle = self._video.keyed_needle
-        self.shared_prompts: Mapping[str, str] = {LEDGER: ledger_prompt()}
+        given = recipe.options["given"] or USUALLY_GIVEN
+        self._is_shown = given != "spoken"
+        self._video = VideoLayoutEngine(recipe, shows_statements=self._is_shown)
+        self._audio = AudioLayoutEngine(recipe)
+        self._speaker = None if given == "shown" else self._audio.speaker
+        # What can be spoken can also be written on a frame.
+        self._words = self._audio if self._speaker else self._video
+        self.wording = self.paper_wording = replace(self._words.wording, prompt=_NEEDLE_PROMPT)
+        self.keyed_needle = self._words.keyed_needle
+        self.shared_prompts: Mapping[str, str] = {SCENE: _scene_prompt(given), LEDGER: ledger_prompt()}
         self.preparation = self._video.preparation | self._audio.preparation
         self.inputs = [self._video.inputs, self._audio.inputs]
         self.attachments = self._video.attachments | self._audio.attachments
 
     def vocabulary(self, needle: str) -> Vocabulary:
-        """What can be spoken can also be written on a frame."""
-        return self._audio.vocabulary(needle)
+        return self._words.vocabulary(needle)
 
     def smallest_length(self, request: LayoutRequest) -> int:
-        return max(self._video.smallest_length(request), self._audio.smallest_length(request))
+        _, seconds = clips_and_seconds(request, self._speaker, self._video.hold)
+        to_show = self._video.smallest_length(request) if self._is_shown else 1
+        return max(to_show, sum(seconds) + len(seconds))
 
     def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> Placer:
-        return SplitLedgerPlacer(self._video.ledger_placer(cache), self._audio.ledger_placer())
+        if not haystack.size:
+            return SplitLedgerPlacer(self._video.ledger_placer(cache), self._audio.ledger_placer())
+        frames = self._video.footage_placer(haystack.size // SAMPLE_RATE, cache)
+        return FilmPlacer(haystack, frames, self._speaker, self._video.hold, is_shown=self._is_shown)
 
 
 class SplitLedgerPlacer(Placer):

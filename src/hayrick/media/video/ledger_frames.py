@@ -50,6 +50,11 @@ class Pictures:
         self.sized = lru_cache(maxsize=2048)(self._sized)
         self._on_card = cache(self._read)
 
+    def draw(self, card: Card, frame: Image.Image) -> None:
+        frame.paste(CARD, card.box)
+        for place, word in enumerate(card.words):
+            frame.paste(self.sized(word, card.side), card.corner(place))
+
     def _sized(self, word: str, side: int) -> Image.Image:
         return self._on_card(word).resize((side, side), Image.Resampling.BICUBIC)
 
@@ -59,12 +64,12 @@ class Pictures:
 
 
 @lru_cache(maxsize=2)
-def _stored_pictures(stored: StoredSet, bank: str) -> Pictures:
+def stored_pictures(stored: StoredSet, bank: str) -> Pictures:
     return Pictures(stored_bank(stored, bank))
 
 
 def pictures_of(stored: StoredSet, case: CaseRecord) -> Pictures:
-    return _stored_pictures(stored, named_bank(case, PICTURES))
+    return stored_pictures(stored, named_bank(case, PICTURES))
 
 
 def statement_cards(stored: StoredSet, case: CaseRecord) -> Iterator[tuple[list[Card], int]]:
@@ -92,9 +97,7 @@ def drawn_statements(stored: StoredSet, case: CaseRecord) -> Iterator[tuple[Imag
     frame.paste(MIDDLE_LINE, (width // 2 - 1, 0, width // 2 + 1, height))
     for cards, count in statement_cards(stored, case):
         for card in cards:
-            frame.paste(CARD, card.box)
-            for place, word in enumerate(card.words):
-                frame.paste(pictures.sized(word, card.side), card.corner(place))
+            pictures.draw(card, frame)
         yield frame, count
         for card in cards:
             frame.paste(BACKGROUND, card.box)

@@ -4,18 +4,28 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hayrick.errors import HayrickError
 from hayrick.media.lengths import ROUND_SECONDS, Scale, duration
 from hayrick.media.protocol import Medium
 from hayrick.media.video import FILMS, MAX_FRAMES, PICTURE_SOURCE
-from hayrick.recipe import Options, Recipe, RecipeKey, read_flag, read_list, read_text
+from hayrick.recipe import (
+    SCENE,
+    Options,
+    Recipe,
+    RecipeKey,
+    choice_reader,
+    integer_reader,
+    read_flag,
+    read_list,
+    read_text,
+)
 from hayrick.store.manifest import Manifest, Storage
 
 if TYPE_CHECKING:
@@ -28,6 +38,7 @@ if TYPE_CHECKING:
     from hayrick.store.reader import StoredSet
 
 MAX_FPS = 60
+MAX_HOLD_FRAMES = 600
 FRAME_SIDES = range(128, 4097)
 
 _EXAMPLES = '90 (frames), "90s", "12min" or "10.5h"'
@@ -92,6 +103,8 @@ _RECIPE_KEYS = {
     "column": RecipeKey(),
     "skip": RecipeKey(lambda value, key: tuple(read_text(film, key) for film in read_list(value, key))),
     "loop": RecipeKey(read_flag),
+    "show_as": RecipeKey(choice_reader("text", "pictures")),
+    "hold_frames": RecipeKey(integer_reader(range(1, MAX_HOLD_FRAMES + 1))),
 }
 
 
@@ -111,6 +124,23 @@ class VideoMedium(Medium):
         fps = Fraction(options["fps"])
         scale = TimedFrameScale if longest / fps >= _LONG_FILM_SECONDS else Scale
         return scale(self.name, "frames", MAX_FRAMES, _EXAMPLES, fps)
+
+    def check_grid(self, grid: Mapping[str, Any], task: str, options: Options) -> None:
+        super().check_grid(grid, task, options)
+        for key in ("show_as", "hold_frames"):
+            if "loads" in grid and options.get(key):
+                raise HayrickError(
+                    f"{key!r} is for statements over footage, and a ledger has none: remove it"
+                )
+        if options.get("show_as") == "pictures" and task != SCENE:
+            raise HayrickError(
+                f"task {task!r} cannot be pictured, since its needle is a sentence to be read: "
+                f"""write task = "{SCENE}", or remove 'show_as'"""
+            )
+
+    def oldest_format(self, recipe: Recipe) -> int:
+        """A reader of format 2 would show a held statement for only one frame."""
+        return 3 if recipe.is_pictured or (recipe.options["hold_frames"] or 1) > 1 else 1
 
     def prepare(self, recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
         from hayrick.media.video.prepare import prepare
@@ -172,7 +202,12 @@ class VideoMedium(Medium):
 
     def facts(self, manifest: Manifest) -> list[tuple[str, str]]:
         width, height = manifest["recipe"]["frame_size"]
-        return [("frames", f"{width}x{height} at {manifest['recipe']['fps']} fps")]
+        facts = [("frames", f"{width}x{height} at {manifest['recipe']['fps']} fps")]
+        if show_as := manifest["recipe"].get("show_as"):
+            facts.append(("shown as", show_as))
+        if (hold := manifest["recipe"].get("hold_frames", 1)) > 1:
+            facts.append(("held for", f"{hold} frames"))
+        return facts
 
 
 MEDIUM = VideoMedium()

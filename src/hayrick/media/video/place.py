@@ -1,7 +1,8 @@
-"""Laying a context into video: each statement is a banner or a caption on a frame of its own."""
+"""Laying a context into video: each statement is a banner, a caption or a card, on frames of its own."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 
 from hayrick._util.hashing import HashedFile
@@ -11,21 +12,19 @@ from hayrick.case import Piece, StoredNeedle
 from hayrick.errors import HayrickError
 from hayrick.media.haystack import Prepared
 from hayrick.media.layout import Layout, Placer, placed, plain_endings
+from hayrick.media.ledger import Bank
 from hayrick.media.lengths import duration
 from hayrick.media.video import frame_window
 from hayrick.media.video.banner import Banner
 from hayrick.media.video.caption import CaptionStyle
+from hayrick.media.video.ledger_frames import card_size
 from hayrick.media.video.ledger_place import PicturePlacer, ledger_prompt
+from hayrick.media.video.pictured import bank_with_signs, how_pictures_are_read, picture_ids, picture_side
 from hayrick.media.video.prepare import preparation
 from hayrick.media.vocabulary import Vocabulary, word_list
 from hayrick.recipe import LEDGER, SCENE, Options, Recipe
 from hayrick.spec import LayoutRequest, Statement, Wording
 
-SCENE_PROMPT = (
-    "The video below has short statements scattered through it, each a caption on a frame of its own. "
-    "The question at the end is about those statements, not about the rest of the video.\n\n"
-    "{context}\n\nQuestion: {question}"
-)
 WORDING = Wording(
     needle='The secret word is "{value}"',
     link='The secret word for "{key}" is the same as for "{value}"',
@@ -37,25 +36,44 @@ WORDING = Wording(
 _drawn = lru_cache(maxsize=1024)(Banner.drawn)
 
 
+Overlays = tuple[list[tuple[str | None, int | None]], Sequence[StoredNeedle]]
+"""For each statement, what to draw and its top; and what a set must store to draw them."""
+
+
+def scene_prompt(recipe: Recipe) -> str:
+    form = "a card of pictures" if recipe.is_pictured else "a caption"
+    hold = recipe.options["hold_frames"] or 1
+    stay = "on a frame of its own" if hold == 1 else f"that stays for {hold} frames and counts once"
+    how = f"{how_pictures_are_read()} " if recipe.is_pictured else ""
+    return (
+        f"The video below has short statements scattered through it, each {form} {stay}. {how}"
+        "The question at the end is about those statements, not about the rest of the video.\n\n"
+        "{context}\n\nQuestion: {question}"
+    )
+
+
 class VideoLayoutEngine:
     wording = paper_wording = WORDING
     keyed_needle = 'The secret word for "{key}" is "{value}"'
     tokenizer_record = None
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, *, shows_statements: bool = True) -> None:
         self.preparation = preparation(recipe)
         self.attachments: dict[str, Path] = {}
         file = recipe.locate(recipe.options["font"]) if recipe.options.get("font") else None
         font = HashedFile.of(file) if file else None
-        self.shared_prompts: Mapping[str, str] = {SCENE: SCENE_PROMPT, LEDGER: ledger_prompt()}
+        self.shared_prompts: Mapping[str, str] = {SCENE: scene_prompt(recipe), LEDGER: ledger_prompt()}
         self.inputs = [
             self.preparation,
-            ledger_bank() if recipe.loads else word_list("words"),
+            ledger_bank() if recipe.loads or recipe.is_pictured else word_list("words"),
             font and font.sha256,
         ]
-        self._options, self._font = recipe.options, font
+        self._options, self._font, self._is_pictured = recipe.options, font, recipe.is_pictured
+        self.hold: int = recipe.options["hold_frames"] or 1
         # A bad frame size or font is said before hours of film are prepared.
-        if recipe.has_scenes and not recipe.loads:
+        if recipe.is_pictured:
+            picture_side(recipe.options["frame_size"])
+        elif shows_statements and recipe.has_scenes and not recipe.loads:
             CaptionStyle.fitting([], recipe.options["frame_size"], font).drawn(["The"])
 
     def vocabulary(self, needle: str) -> Vocabulary:
@@ -64,68 +82,96 @@ class VideoLayoutEngine:
     def smallest_length(self, request: LayoutRequest) -> int:
         for needle in request.statements:
             _drawn(Banner(needle.text, self._options["frame_size"], self._font))
-        return max(1, 2 * len(request.statements))
+        return max(1, (self.hold + 1) * len(request.statements))
 
     def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> Placer:
-        return (
-            VideoPlacer(haystack.size, self._options, self._font)
-            if haystack.size
-            else self.ledger_placer(cache)
-        )
+        return self.footage_placer(haystack.size, cache) if haystack.size else self.ledger_placer(cache)
+
+    def footage_placer(self, frames: int, cache: Path) -> "VideoPlacer":
+        bank = bank_with_signs(cache) if self._is_pictured else None
+        return VideoPlacer(frames, self._options, self._font, self.hold, bank)
 
     def ledger_placer(self, cache: Path) -> PicturePlacer:
         return PicturePlacer(self._options["frame_size"], cache)
 
 
-def caption_positions(statements: Sequence[Statement], length: int) -> list[int]:
-    """Depth is counted in the frames that have no caption, so no two statements meet and their order holds."""
-    plain_frames = length - len(statements)
+def caption_positions(statements: Sequence[Statement], sizes: Sequence[int], length: int) -> list[int]:
+    """Depth is counted in the frames that have no statement, so no two meet and their order holds."""
+    plain_frames = length - sum(sizes)
     if plain_frames < 1:
+        taken = "a frame each" if sum(sizes) == len(sizes) else f"{sum(sizes):,} frames in all"
         raise HayrickError(
-            f"length {length:,} is too small for the {len(statements):,} statements of a scene, which take a "
-            "frame each: give a longer one, or smaller settings"
+            f"length {length:,} is too small for the {len(statements):,} statements of a scene, which take "
+            f"{taken}: give a longer one, or smaller settings"
         )
-    return [round(each.depth * plain_frames / 100) + earlier for earlier, each in enumerate(statements)]
+    return [
+        round(each.depth * plain_frames / 100) + earlier
+        for each, earlier in zip(statements, accumulate(sizes, initial=0), strict=False)
+    ]
 
 
 class VideoPlacer(Placer):
-    def __init__(self, frames: int, options: Options, font: HashedFile | None) -> None:
+    def __init__(
+        self,
+        frames: int,
+        options: Options,
+        font: HashedFile | None,
+        hold: int = 1,
+        pictures: Bank | None = None,
+    ) -> None:
         super().__init__(frames)
         self._frames, self._options, self._font = frames, options, font
+        self._hold, self._pictures = hold, pictures
 
     def place(self, request: LayoutRequest) -> Layout:
-        positions = caption_positions(request.statements, request.length)
-        statements = tuple(
-            placed(statement, position, 1, position - earlier)
-            for earlier, (statement, position) in enumerate(zip(request.statements, positions, strict=True))
-        )
-        texts = [statement.text for statement in statements]
-        if request.cutting.is_shared:
-            start, (overlays, stored) = self._own_start(request), self._captions(texts)
-        else:
-            start, (overlays, stored) = request.start, self._banners(texts, request)
-        pieces, done = [Piece("text", text=request.before)], 0
+        return self.lay_out(request, [self._hold] * len(request.statements), self.overlays(request))
+
+    def lay_out(self, request: LayoutRequest, sizes: Sequence[int], overlays: Overlays) -> Layout:
+        """Each statement takes so many frames, and the footage runs on beneath it."""
+        positions = caption_positions(request.statements, sizes, request.length)
+        start = self._own_start(request) if request.cutting.is_shared else request.start
+        pieces, statements = [Piece("text", text=request.before)], []
+        (drawn, stored), done, taken = overlays, 0, 0
 
         def fill_to(end: int) -> None:
             if end > done:
                 pieces.append(Piece("haystack", (start + done) % self._frames, end - done))
 
-        for text, position, (overlay, top) in zip(texts, positions, overlays, strict=True):
+        for statement, position, size, (overlay, top) in zip(
+            request.statements, positions, sizes, drawn, strict=True
+        ):
             fill_to(position)
-            pieces.append(Piece("needle", (start + position) % self._frames, 1, text, overlay, top=top))
-            done = position + 1
+            pieces.append(
+                Piece("needle", (start + position) % self._frames, size, statement.text, overlay, top=top)
+            )
+            statements.append(placed(statement, position, size, position - taken))
+            done, taken = position + size, taken + size
         fill_to(request.length)
-        return Layout(tuple(pieces), statements, plain_endings(request, request.length - len(texts)), stored)
+        return Layout(
+            tuple(pieces), tuple(statements), plain_endings(request, request.length - taken), stored
+        )
 
-    def _captions(self, texts: list[str]) -> tuple[list[tuple[str, int]], Sequence[StoredNeedle]]:
-        """For each text, what to draw and its top; and what a set must store to draw them."""
+    def overlays(self, request: LayoutRequest) -> Overlays:
+        if self._pictures:
+            return self._cards(request, self._pictures)
+        texts = [statement.text for statement in request.statements]
+        return self._captions(texts) if request.cutting.is_shared else self._banners(texts, request)
+
+    def _cards(self, request: LayoutRequest, bank: Bank) -> Overlays:
+        frame_size = self._options["frame_size"]
+        tops = frame_size[1] - card_size(picture_side(frame_size), 1)[1] + 1
+        return [
+            (picture_ids(bank.id, statement), request.rng.below(tops, "card", number))
+            for number, statement in enumerate(request.statements)
+        ], bank.stored
+
+    def _captions(self, texts: list[str]) -> Overlays:
         style = CaptionStyle.fitting(texts, self._options["frame_size"], self._font)
         return [(style.id, style.top)] * len(texts), style.drawn(texts)
 
-    def _banners(
-        self, texts: list[str], request: LayoutRequest
-    ) -> tuple[list[tuple[str, int]], Sequence[StoredNeedle]]:
-        overlays, stored = [], []
+    def _banners(self, texts: list[str], request: LayoutRequest) -> Overlays:
+        overlays: list[tuple[str | None, int | None]] = []
+        stored = []
         for number, text in enumerate(texts):
             banner = Banner(text, self._options["frame_size"], self._font)
             stored.append(_drawn(banner))

@@ -64,10 +64,16 @@ class Segment:
     """Set if unused pictures may be left undecoded."""
 
 
-class _Film(NamedTuple):
+class Film(NamedTuple):
     file: HashedFile
     credit: FilmCredit | None = None
     row_of: RowGroup | None = None
+
+
+class SampledFilm(NamedTuple):
+    film: Film
+    track: int
+    frames: list[Entry]
 
 
 def preparation(recipe: Recipe) -> dict[str, Any]:
@@ -83,11 +89,18 @@ def library_versions() -> dict[str, str]:
 
 
 def prepare(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
+    return prepare_films(recipe, source, cache, workers)[0]
+
+
+def prepare_films(
+    recipe: Recipe, source: Source, cache: Path, workers: Workers
+) -> tuple[Prepared, list[SampledFilm]]:
+    """The haystack, and the films that it is made of."""
     if source.large:
         return _prepare_enough(recipe, source, cache, workers)
     films = list(_films(recipe, source, cache, workers))
     facts = workers.run(
-        "inspect films", [partial(_about, film, _inspect, film.file, cache) for film in films]
+        "inspect films", [partial(work_on_film, film, _inspect, film.file, cache) for film in films]
     )
     if sum(each["seconds"] for each in facts) * recipe.options["fps"] > 2 * MAX_FRAMES:
         raise HayrickError(f"the source is past the limit of {2 * MAX_FRAMES:,} frames: use less")
@@ -95,14 +108,19 @@ def prepare(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Pr
     haystack = Prepared([entry for entries in sampled for entry in entries], source.fingerprint)
     if later_tracks := sum(each["track"] > 0 for each in facts):
         haystack.preparation["later_default_tracks"] = later_tracks
-    return haystack
+    return haystack, [
+        SampledFilm(film, each["track"], entries)
+        for film, each, entries in zip(films, facts, sampled, strict=True)
+    ]
 
 
-def _prepare_enough(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
+def _prepare_enough(
+    recipe: Recipe, source: Source, cache: Path, workers: Workers
+) -> tuple[Prepared, list[SampledFilm]]:
     """Whole films, up to the one that brings enough frames."""
     films = _films(recipe, source, cache, workers)
     taken = take_enough(
-        ((film, _about(film, _inspect, film.file, cache)) for film in films),
+        ((film, work_on_film(film, _inspect, film.file, cache)) for film in films),
         needed_length(recipe, recipe.options["fps"]),
         weight=lambda inspected: inspected[1]["seconds"] + 1,
         convert=partial(_sample_films, recipe, cache, workers),
@@ -116,7 +134,7 @@ def _prepare_enough(recipe: Recipe, source: Source, cache: Path, workers: Worker
         if film.credit:
             haystack.films.append(_record(film.credit, film.file, start))
         start += sum(map(entry_size, entries))
-    return haystack
+    return haystack, [SampledFilm(film, facts["track"], entries) for (film, facts), entries in taken]
 
 
 def _record(credit: FilmCredit, file: HashedFile, start: int) -> FilmRecord:
@@ -130,13 +148,13 @@ def _record(credit: FilmCredit, file: HashedFile, start: int) -> FilmRecord:
     }
 
 
-def _films(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Iterator[_Film]:
+def _films(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Iterator[Film]:
     for item in in_row_groups(source.items(recipe, FILMS, cache, workers)):
         if isinstance(item, MediaFile):
-            yield _Film(item.file, item.credit)
+            yield Film(item.file, item.credit)
         else:
             paths = _row_paths(item, source.column or "video", cache)
-            yield from (_Film(HashedFile.of(path), row_of=item) for path in paths)
+            yield from (Film(HashedFile.of(path), row_of=item) for path in paths)
 
 
 def _row_paths(group: RowGroup, column: str, cache: Path) -> list[Path]:
@@ -147,7 +165,7 @@ def _row_paths(group: RowGroup, column: str, cache: Path) -> list[Path]:
     return [entry.folder / name for name in entry.facts["names"]]
 
 
-def _about(film: _Film, work: Callable[..., T], *arguments: object) -> T:
+def work_on_film(film: Film, work: Callable[..., T], *arguments: object) -> T:
     """Do some work on a film. An error names the film as the user knows it."""
     with advice_to_skip(film.credit):
         try:
@@ -160,12 +178,12 @@ def _about(film: _Film, work: Callable[..., T], *arguments: object) -> T:
 
 
 def _sample_films(
-    recipe: Recipe, cache: Path, workers: Workers, inspected: Sequence[tuple[_Film, dict[str, Any]]]
+    recipe: Recipe, cache: Path, workers: Workers, inspected: Sequence[tuple[Film, dict[str, Any]]]
 ) -> list[list[Entry]]:
     settings = preparation(recipe) | library_versions()  # so that the manifest names what made the frames
     by_film = [
         [
-            partial(_about, film, _sample, each, settings, cache)
+            partial(work_on_film, film, _sample, each, settings, cache)
             for each in _segments(film.file, facts, recipe)
         ]
         for film, facts in inspected

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from itertools import islice, repeat
@@ -16,6 +17,7 @@ from hayrick.case import CaseRecord, Needle, Piece, slices
 from hayrick.media.rendering import BLOCK_BYTES, TEXT, Part, Renderer, RequestLimits
 from hayrick.media.video.caption import caption
 from hayrick.media.video.ledger_frames import drawn_statements
+from hayrick.media.video.pictured import named_picture_bank, statement_card
 from hayrick.store.reader import StoredSet
 
 JPEG_QUALITY = 85
@@ -37,7 +39,10 @@ def frames(stored: StoredSet, case: CaseRecord) -> Iterator[bytes]:
             for row, _, _ in slices(stored, *piece.span):
                 yield row.data
         elif piece.kind == "needle":
-            yield _captioned_frame(stored, piece) if case.in_scene else needle_frame(stored, piece)
+            draw = _statement_frame if case.in_scene else needle_frame
+            start, size = piece.span
+            for frame in range(start, start + size):
+                yield draw(stored, replace(piece, start=frame % stored.size, size=1))
         elif piece.kind == "ledger":
             for picture, count in drawn_statements(stored, case):
                 yield from repeat(encode_frame(picture), count)
@@ -54,7 +59,9 @@ def _overlaid(stored: StoredSet, piece: Piece, overlay: Image.Image) -> bytes:
 
 
 @lru_cache(maxsize=_KEPT_FRAMES)
-def _captioned_frame(stored: StoredSet, piece: Piece) -> bytes:
+def _statement_frame(stored: StoredSet, piece: Piece) -> bytes:
+    if bank := named_picture_bank(piece):
+        return _overlaid(stored, piece, statement_card(stored, bank, piece.needle or ""))
     return _overlaid(stored, piece, caption(stored, piece.needle or "", piece.text or ""))
 
 
