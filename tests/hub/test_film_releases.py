@@ -17,7 +17,7 @@ def test_it_goes_there_and_back(hub, cli, new_reader, tmp_path, license, given):
     published = cli("publish", built.path, "--repo", REPO)
     assert published.status == 0, published.err
     new_reader()
-    source = [] if license else ["--source", film]
+    source = [] if license else ["--source", f"film.mp4={film}"]
     downloaded = cli("download", REPO, "--out", tmp_path / "copy", *source)
     assert downloaded.status == 0, downloaded.err
     assert cli("verify", tmp_path / "copy", "--deep").status == 0

@@ -79,6 +79,16 @@ def test_an_id_follows_the_films_that_its_case_shows_and_no_others(bucket, reels
     assert ids(other)[0] == ids(full)[0] and ids(other)[1] != ids(full)[1] and other.digest != full.digest
 
 
+def test_with_sound_a_film_starts_at_a_sample_and_more_films_change_no_id(bucket, tmp_path):
+    keys = {"modality": "audiovisual", "frame_size": [320, 180]}
+    short, full = (
+        build(write_recipe(tmp_path / name, "prelinger", lengths, [100], **keys))
+        for name, lengths in [("short", [8]), ("full", [8, 9])]
+    )
+    assert [film["start"] for film in full.manifest["source"]["films"]] == [0, 64_000, 128_000]
+    assert ids(short) == ids(full)[:1]
+
+
 def test_a_film_that_changes_after_its_first_fetch_is_an_error(bucket, reels, tmp_path, empty_cache):
     film_set(tmp_path, [4])
     next(empty_cache.rglob(f"{ORDER[0]}.mp4")).unlink()

@@ -31,23 +31,9 @@ def flashing_film(path, *encoding, lead=0.0, picture_delay=0.0, sound_delay=0.0,
         sound[start : start + rate // 4] = beep(rate)
     (raw := path.with_name(".pictures")).write_bytes(pictures.tobytes())
     soundfile.write(wav := path.with_name(".sound.wav"), sound[: sound_seconds * rate], rate)
-    ffmpeg(
-        *(
-            "-itsoffset",
-            picture_delay,
-            "-f",
-            "rawvideo",
-            "-pix_fmt",
-            "gray",
-            "-s",
-            "64x36",
-            "-r",
-            10,
-            "-i",
-            raw,
-        ),
-        *("-itsoffset", sound_delay, "-i", wav, "-fps_mode", "passthrough", *H264, *encoding, path),
-    )
+    grey = ["-f", "rawvideo", "-pix_fmt", "gray", "-s", "64x36", "-r", 10, "-i", raw]
+    delayed = ["-vf", f"setpts=PTS+{round(10 * picture_delay)}", "-fps_mode", "passthrough"]
+    ffmpeg(*grey, "-itsoffset", sound_delay, "-i", wav, *delayed, *H264, *encoding, path)
     return path
 
 

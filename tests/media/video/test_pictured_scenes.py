@@ -72,7 +72,7 @@ def test_a_reader_of_every_third_frame_answers_every_question(pictured, cli):
 
 
 def test_names_of_two_words_have_two_pictures(film, tmp_path):
-    grid = {"tasks": ["lookup"], "lookup_keys": 90, "scenes": 1}
+    grid = {"tasks": ["lookup"], "lookup_keys": 95, "scenes": 1}
     built = build(write_scene_recipe(tmp_path, film, [100], grid, **PICTURED))
     case, read = next(built.cases()), card_reader(built)
     assert list(filter(None, (read(jpeg) for _, jpeg in case.frames()))) == [n.text for n in case.needles]
