@@ -27,6 +27,9 @@ def check_speech(
     clips = ledger_clips(stored, case)
     if bank_id(VOICE, raw_clips(clips)) != named_bank(case, VOICE):
         raise HayrickError("the set's clips are not those that its ledger was built with")
+    # Rendering fills up to the case's length, so a last second of silence would not be missed.
+    recorded = sum(piece.size or 0 for piece in case.pieces if piece.kind == "ledger")
+    expect("the number of samples", case.length * SAMPLE_RATE, recorded)
     audible = {word: clip[clip != 0] for word, clip in clips.items()}
     in_all = in_statements = 0
 
