@@ -40,7 +40,7 @@ def diagnose_misses(runs: Sequence[Scored]) -> Misses:
     cases = [case for case in runs[0].cases if any(case["id"] in ids for ids in missed)]
     by_run: list[dict[str, Diagnosis]] = [{} for _ in runs]
     if not runs[0].folder:
-        return Misses(by_run, "the set's folder is not known")
+        return Misses(by_run)
     try:
         for case_id, diagnoser in diagnosers(runs[0].folder, cases, _DRAWS):
             for run, ids, found in zip(runs, missed, by_run, strict=True):

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
@@ -168,9 +168,9 @@ class Diagnoser:
         evidence, statements = self._evidence, self._evidence.statements
         if len(given) == 2 and evidence.case.ledger:
             first, second = given
-            copied = _shared(statements.with_key(first), statements.with_value(second))
+            copied = statements.between(first, second)
             if len(evidence.answers) == 2:
-                if either := copied or _shared(statements.with_key(second), statements.with_value(first)):
+                if either := copied or statements.between(second, first):
                     yield Cause(Kind.ONE_WAY, either)
             elif copied and evidence.subject:
                 yield Cause(Kind.OTHER_KEY, copied)
@@ -203,8 +203,8 @@ class Diagnoser:
                 drawn = [(name,) for name in rng.sample(wrong, min(self._draws, len(wrong)))]
             else:
                 pool += [answer for answer in self._case["answers"] if answer not in pool]
-                lists = (dict.fromkeys(rng.sample(pool, min(size, len(pool)))) for _ in range(self._draws))
-                drawn = [tuple(names) for names in lists if names.keys() != evidence.answers]  # type: ignore[misc]
+                lists = (rng.sample(pool, min(size, len(pool))) for _ in range(self._draws))
+                drawn = [tuple(dict.fromkeys(names)) for names in lists if set(names) != evidence.answers]
             self._guessed[size] = [self.causes_of(given)[0] for given in drawn]
         return self._guessed[size]
 
@@ -242,8 +242,8 @@ _SENTENCES = {
 }
 
 
-def _shared(places: Places, others: Collection[int]) -> Places:
-    return sorted(set(places).intersection(others))
+def _shared(places: Places, others: set[int]) -> Places:
+    return sorted(others.intersection(places))
 
 
 def diagnosers(folder: Path, cases: Sequence[AnswerLine], draws: int) -> Iterator[tuple[str, Diagnoser]]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -16,6 +16,7 @@ Names = frozenset[str]
 """An answer, right or wrong. A count is one name."""
 Places = list[int]
 """Of statements, in their context's order."""
+OTHER_KEY, OTHER_VALUE = "(another key)", "(another value)"
 
 
 class Statements:
@@ -34,8 +35,24 @@ class Statements:
     def with_value(self, name: str) -> Places:
         return list((self.values == self._numbers.get(name, -1)).nonzero()[0].tolist())
 
-    def touching(self, names: Iterable[str]) -> Places:
-        return sorted({place for name in names for place in (*self.with_key(name), *self.with_value(name))})
+    def between(self, key: str, value: str) -> Places:
+        return list((self._has(self.keys, [key]) & self._has(self.values, [value])).nonzero()[0].tolist())
+
+    def by_pair(self, names: Collection[str]) -> dict[tuple[str, str], Places]:
+        """The statements that touch these names, by key and value. Any other name is `OTHER_KEY` or `OTHER_VALUE`."""
+        keys = {name: self._has(self.keys, [name]) for name in names}
+        values = {name: self._has(self.values, [name]) for name in names}
+        keys[OTHER_KEY], values[OTHER_VALUE] = ~self._has(self.keys, names), ~self._has(self.values, names)
+        return {
+            (key, value): (keys[key] & values[value]).nonzero()[0].tolist()
+            for key in keys
+            for value in values
+            if key in names or value in names
+        }
+
+    def _has(self, column: NDArray[np.int64], names: Collection[str]) -> NDArray[np.bool_]:
+        found: NDArray[np.bool_] = np.any([column == self._numbers.get(name, -1) for name in names], axis=0)
+        return found
 
     def pairs(self, places: Places) -> list[tuple[str, str]]:
         keys, values = self.keys[places].tolist(), self.values[places].tolist()
@@ -152,37 +169,37 @@ class _LedgerEvidence(Evidence):
     def lost(self, given: Names) -> Places:
         if self.subject:
             return self.deciding if given == self._with_one_lost else []
-        # Only these names have all their statements here, so the solver is believed about no other.
+        if len(given) > len(self.answers) + 1:
+            return []  # one loss adds at most one name
         names = given | self.answers
-        places = self.statements.touching(names)
-        pairs, alike = self.statements.pairs(places), defaultdict(list)
-        for number, pair in enumerate(pairs):
-            alike[tuple(name if name in names else None for name in pair)].append(number)
-        return sorted(
-            places[number]
-            for (payer, _), (first, *others) in alike.items()
-            # An unnamed payer would be left with more than it pays, and so be part of the solver's answer.
-            if payer and self._solve(pairs[:first] + pairs[first + 1 :]) & names == given
-            for number in (first, *others)
-        )
+        groups = self.statements.by_pair(names)
+        pairs, found = _without_cancelling(groups, names), []
+        for pair, places in groups.items():
+            # Any other payer would be left with more than it pays, and so be part of the solver's answer.
+            if places and pair[0] in names:
+                kept = pairs.copy()
+                kept.remove(pair)
+                # Only these names have all their statements here, so the solver is believed about no other.
+                found += places if self._solve(kept) & names == given else []
+        return sorted(found)
 
     def reversed(self, given: Names) -> Places:
         if self.subject:
             places, solved = self._received
             if self.is_count:
                 return places if given == solved else []
-            own = {place for name in given for place in self.statements.with_key(name)}
-            return [place for place in places if place in own] if len(given) == 1 and given <= solved else []
-        places = self.statements.touching(given)
-        return places if given.isdisjoint(self.answers) and given <= self._solve_reversed(places) else []
+            fits = len(given) == 1 and given <= solved
+            return self.statements.between(min(given), self.subject) if fits else []
+        if len(given) > 1 or given <= self.answers:
+            return []
+        groups = self.statements.by_pair(given)
+        fits = given <= self._solve([(payee, payer) for payer, payee in _without_cancelling(groups, given)])
+        return sorted(place for places in groups.values() for place in places) if fits else []
 
     @cached_property
     def _received(self) -> tuple[Places, Names]:
         places = self.statements.with_value(self.subject or "")
-        return places, self._solve_reversed(places)
-
-    def _solve_reversed(self, places: Places) -> Names:
-        return self._solve([(payee, payer) for payer, payee in self.statements.pairs(places)])
+        return places, self._solve([(payee, payer) for payer, payee in self.statements.pairs(places)])
 
     def guesses(self) -> Sequence[str]:
         """A name as often as the ledger has it, since a model that guesses favours those that it sees most."""
@@ -191,6 +208,17 @@ class _LedgerEvidence(Evidence):
         step = max(1, len(self.statements.keys) // 1024)
         sample = self.statements.pairs(list(range(0, len(self.statements.keys), step)))
         return [name for pair in sample for name in pair if name != self.subject]
+
+
+def _without_cancelling(groups: dict[tuple[str, str], Places], names: Names) -> list[tuple[str, str]]:
+    """A payment to another name and one from another change no balance, and make no pair. One of each is kept."""
+    counts = {pair: len(places) for pair, places in groups.items()}
+    for name in names:
+        made, received = (name, OTHER_VALUE), (OTHER_KEY, name)
+        spare = max(0, min(counts[made], counts[received]) - 1)
+        counts[made] -= spare
+        counts[received] -= spare
+    return [pair for pair, count in counts.items() for _ in range(count)]
 
 
 def evidence_for(case: CaseRecord, statements: Statements) -> Evidence:
