@@ -198,6 +198,7 @@ class Diagnoser:
         if size not in self._guessed:
             evidence, rng = self._evidence, random.Random(self._case["id"])
             pool = list(evidence.guesses())
+            drawn: list[tuple[str, ...]]
             if size == 1:
                 wrong = [name for name in pool if {name} != evidence.answers]
                 drawn = [(name,) for name in rng.sample(wrong, min(self._draws, len(wrong)))]
