@@ -58,7 +58,7 @@ def test_the_report_adds_up_the_causes_and_its_dialog_has_them(cli, scenes, forg
     (reply,) = (each for each in replies if "causes" in each)
     assert reply["causes"][0][::2] == ["one statement lost", [[lost["text"], round(lost["depth"])]]]
     assert reply["reasoning"][0].startswith(REASONING)
-    assert re.search(r"One statement lost\s*<td><b>1</b> \(100(\.0)?%\) <small>6(\.\d)?% at random", page)
+    assert re.search(r"One statement lost\s*<td><b>1</b> \(100%\) <small>6% at random", page)
     row = page.partition("Statements named as the one lost")[2].partition("<tr>")[0]
     assert re.findall(r"<b>(\d)</b>", row) == [str(int(band == lost["depth"] // 20)) for band in range(5)]
 
