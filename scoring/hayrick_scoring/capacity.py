@@ -32,12 +32,12 @@ def above_chance(verdict: Verdict) -> float:
     """1 if right, and 0 on average for a guess. A refusal, or a reply with no answer, counts as a guess."""
     if not verdict.get("readable"):
         return 0.0
-    return float((verdict["strict"] - verdict["chance"]) / (1 - verdict["chance"]))
+    return float((verdict["strict"] - verdict["readable"] * verdict["chance"]) / (1 - verdict["chance"]))
 
 
 def is_at_chance(level: Sequence[Verdict]) -> bool:
     """Within two standard errors of what guessing scores. Only the cases with an answer add to that error."""
-    odds = sum(each["chance"] / (1 - each["chance"]) for each in level if each.get("readable"))
+    odds = sum(each.get("readable", 0) * each["chance"] / (1 - each["chance"]) for each in level)
     margin = min(max(LEAST_MARGIN, 2 * math.sqrt(odds) / len(level)), MOST_MARGIN)
     return fmean(map(above_chance, level)) <= margin
 
@@ -127,7 +127,8 @@ def budget_of(verdicts: Sequence[Verdict]) -> Record:
     limit = max((each.get("reply_limit", 0) for each in scored), default=0)
     counts = [each["output_tokens"] for each in scored if type(each.get("output_tokens")) is int]
     written = sum(counts) if counts and len(counts) == len(scored) else None
-    return {"reply_limit": limit or None, "tokens_written": written, "replies": len(scored)}
+    replies = sum(each.get("samples", 1) for each in scored)
+    return {"reply_limit": limit or None, "tokens_written": written, "replies": replies}
 
 
 def budget_text(budget: Record) -> str:

@@ -39,7 +39,7 @@ def prediction_or_losses(where: str, row: Record, blank: str | None) -> Predicti
     if prediction.status in UNSCORED:
         return prediction
     fields = dict(prediction.fields)
-    fields["losses"] = losses_of(where, fields)
+    fields.update(losses=losses_of(where, fields), sample=0)  # losses are measured, and have no repeats
     content = (hash(tuple(fields["losses"])), fields.get("bytes", 0), fields.get("context_worth"))
     return prediction._replace(output=str(content), fields=fields)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Container, Iterable
 from typing import Any
 
@@ -22,6 +23,7 @@ ANSWER_LINE_KEYS = {
     "answers",
 }
 STATUS_RANK = {"ok": 0, "truncated": 0, "too_long": 1, "error": 2, "missing": 3}  # for one id, lowest stands
+KEEP_ONE = 'keep one, or number repeats with "sample"'
 ANOTHER_SET = "are they for another set?"
 
 
@@ -94,16 +96,30 @@ def supersedes(new: Prediction, old: Prediction) -> bool:
     return old.status == "truncated" and (new_limit > old_limit or new_limit == 0 < old_limit)
 
 
+def sample_of(prediction: Prediction) -> int:
+    if number := re.fullmatch(
+        r"([0-9]{1,18})(?:\.0)?", str(prediction.fields.get("sample", 0)).strip() or "0"
+    ):
+        return int(number[1])
+    raise ScoringError(f'{prediction.where}: "sample" numbers the repeats of a case: give 0, 1, 2 and so on')
+
+
 def join(predictions: Iterable[Prediction], ids: Container[str], skip_unknown: bool) -> dict[str, Prediction]:
-    """The prediction that stands for each id. Two scored rows must agree."""
-    found: dict[str, Prediction] = {}
+    """The prediction that stands for each id, with its repeats. Two scored rows of one sample must agree."""
+    by_id: dict[str, dict[int, Prediction]] = {}
     for new in predictions:
-        old = found.setdefault(new.id, new)
+        old = by_id.setdefault(new.id, {}).setdefault(sample_of(new), new)
         differs = (new.status, new.output) != (old.status, old.output)
         if supersedes(new, old):
-            found[new.id] = new
+            by_id[new.id][sample_of(new)] = new
         elif new.status in SCORED and differs and not supersedes(old, new):
-            raise ScoringError(f"{new.where}: {new.id} has a different output at {old.where}: keep one")
+            raise ScoringError(f"{new.where}: {new.id} has a different output at {old.where}: {KEEP_ONE}")
+    found = {}
+    for case_id, samples in by_id.items():
+        first, *others = sorted(
+            samples.values(), key=lambda each: (STATUS_RANK[each.status], sample_of(each))
+        )
+        found[case_id] = first._replace(repeats=tuple(each for each in others if each.status in SCORED))
     unknown = [each for each in found.values() if each.id not in ids]
     some_known = len(unknown) < len(found)
     if unknown and not (skip_unknown and some_known):

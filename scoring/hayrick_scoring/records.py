@@ -24,6 +24,7 @@ class Prediction(NamedTuple):
     output: str = ""
     where: str = ""  # the file and line, for error messages
     fields: Mapping[str, Any] = {}  # the whole row, by column name
+    repeats: Sequence[Any] = ()  # the predictions of the case's other scored samples
 
 
 class Judgement(NamedTuple):

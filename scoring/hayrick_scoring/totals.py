@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from statistics import mean
 from typing import Any
 
 from hayrick_scoring.capacity import add_capacity, climb_of
@@ -58,6 +59,15 @@ def status_counts(verdicts: Sequence[Verdict]) -> dict[str, int]:
 def mean_of(verdicts: Sequence[Verdict], key: str) -> float | None:
     values = [verdict[key] for verdict in verdicts if key in verdict]
     return math.fsum(values) / len(values) if values else None
+
+
+def averaged(samples: Sequence[Verdict]) -> Record:
+    """One verdict for the scored samples of a case, so that it weighs the same however many it has."""
+    verdict = dict(max(samples, key=lambda each: each["status"] == "truncated"), samples=len(samples))
+    for key in verdict.keys() & {"score", "strict", "readable"}:
+        verdict[key] = mean(float(each[key]) for each in samples)
+    written = [each["output_tokens"] for each in samples if type(each.get("output_tokens")) is int]
+    return verdict | {"output_tokens": sum(written) if len(written) == len(samples) else None}
 
 
 def totals_of(verdicts: Sequence[Verdict]) -> Record:

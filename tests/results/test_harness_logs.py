@@ -76,7 +76,6 @@ def test_an_inspect_sample_gives_its_status_and_output(tmp_path, logged, reply):
 @pytest.mark.parametrize(
     ("samples", "message"),
     [
-        ([sample("42"), sample("43")], "sample a: its epochs have different outputs"),
         ([sample("42", "43")], "sample a: its choices have different outputs"),
         ([], "no samples"),
     ],
@@ -84,6 +83,14 @@ def test_an_inspect_sample_gives_its_status_and_output(tmp_path, logged, reply):
 def test_inspect_logs_without_one_reply_a_case_are_refused(tmp_path, samples, message):
     with pytest.raises(HayrickError, match=f"log.json: line 1: .*{message}"):
         replies(inspect_log(tmp_path, *samples))
+
+
+def test_inspects_epochs_are_samples(tmp_path):
+    log = inspect_log(tmp_path, sample("42", epoch=1), sample("43", epoch=2))
+    assert [(row.get("sample"), row["output"]) for _, row in prediction_rows(log)] == [
+        (None, "42"),
+        (1, "43"),
+    ]
 
 
 def test_an_inspect_samples_prompt_count_includes_its_cached_tokens(tmp_path):

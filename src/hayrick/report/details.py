@@ -154,7 +154,8 @@ def _in_words(verdict: Verdict) -> str:
     strictly = f" (strict: {word(verdict['strict'])})" if verdict["strict"] != verdict["score"] else ""
     unreadable = "" if verdict.get("readable", True) else ", with no answer to read"
     stopped = ", stopped at the output limit" if verdict["status"] == "truncated" else ""
-    return f"{word(verdict['score'])}{strictly}{unreadable}{stopped}"
+    repeated = f", over {verdict['samples']:,} samples (the first is shown)" if "samples" in verdict else ""
+    return f"{word(verdict['score'])}{strictly}{unreadable}{stopped}{repeated}"
 
 
 def text_judged(case: AnswerLine, prediction: Prediction) -> str:

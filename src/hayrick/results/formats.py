@@ -83,7 +83,7 @@ def _file_rows(path: Path, encoding: str | None, case_ids: Container[str]) -> Ro
 def _predictions(row: Record) -> list[Record]:
     settings: Record = {}
     if isinstance(row.get("eval"), dict) and "version" in row:  # first, as a failed run's status is "error"
-        results, settings = list(inspect_results(row)), inspect_settings(row)
+        lines, settings = list(inspect_results(row)), inspect_settings(row)
     elif "output" not in row and (losses := saved_losses(row)):
         return [losses]
     elif "output" in row or row.get("status") in (*SCORED, *UNSCORED):
@@ -91,15 +91,17 @@ def _predictions(row: Record) -> list[Record]:
     elif LOGGED_CASE in row:
         results, settings = [lmms_eval_result(row)], {"video_as": row[LOGGED_CASE]["video_as"]}
     elif "resps" in row and "doc" in row:
-        results = [_lm_eval_result(row)]
+        case_id, reply = _lm_eval_result(row)
+        lines = [reply.row(case_id)]
     elif result := batch_result(row):
-        results, settings = [result], batch_settings(row)
+        case_id, reply = result
+        lines, settings = [reply.row(case_id)], batch_settings(row)
     elif is_request(row):
         raise _RequestFileError("this is a batch's request file: give the file of results that came back")
     else:
         return [row]
     made_by = {"settings": settings} if settings else {}
-    return [ToolRow(reply.row(case_id) | made_by) for case_id, reply in results]
+    return [ToolRow(line | made_by) for line in lines]
 
 
 def _lm_eval_result(row: Record) -> tuple[str, Reply]:

@@ -17,7 +17,6 @@ from hayrick.results.replies import (
     only,
     text_of,
 )
-from hayrick_scoring.records import SCORED
 
 # These change how requests travel, and not the replies. Headers may hold a key.
 _TRANSPORT = {"max_connections", "adaptive_connections", "max_retries", "timeout", "attempt_timeout"}
@@ -52,17 +51,15 @@ def inspect_settings(log: Record) -> Record:
     }
 
 
-def inspect_results(log: Record) -> Iterator[tuple[str, Reply]]:
+def inspect_results(log: Record) -> Iterator[Record]:
+    """As lines of predictions. An epoch is what those call a sample."""
     if not log.get("samples"):
         raise HayrickError("this Inspect log holds no samples: was it run with --no-log-samples?")
-    answered: dict[str, Reply] = {}
     for sample in log["samples"]:
-        case_id = sample["id"]
-        with located(f"sample {case_id}"):
-            reply = sample_reply(sample)
-            if reply.status in SCORED:
-                only((answered.setdefault(case_id, reply), reply), "epochs")
-        yield case_id, reply
+        with located(f"sample {sample['id']}"):
+            row = sample_reply(sample).row(sample["id"])
+        epoch = sample.get("epoch", 1)
+        yield row | ({"sample": epoch - 1} if epoch > 1 else {})
 
 
 def sample_reply(sample: Record) -> Reply:

@@ -20,15 +20,16 @@ from hayrick.results.verdicts import (
     Verdict,
     details_of,
     judge,
+    samples_of,
     settings_of,
-    with_details_of_repeats,
+    with_details_of_equal_lines,
     with_logprob,
 )
 from hayrick.selection import Selection
 from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import ANSWERS, Manifest, read_answers, read_manifest
 from hayrick_scoring.nll import prediction_or_losses
-from hayrick_scoring.predictions import ANOTHER_SET, check_cases, join
+from hayrick_scoring.predictions import ANOTHER_SET, check_cases, join, sample_of
 from hayrick_scoring.records import SCORED, Prediction, Rows, ScoringError
 from hayrick_scoring.rules import RULES
 
@@ -47,7 +48,7 @@ class Options:
 class Scored:
     cases: list[AnswerLine]
     predictions: dict[str, Prediction]
-    """By id."""
+    """By id. Of several samples, the first that was scored, with the others as its `repeats`."""
     verdicts: list[Verdict]
     """One for each case."""
     summary: Scores
@@ -89,11 +90,16 @@ def standing_predictions(
     predictions = [with_logprob(prediction_or_losses(where, row, options.blank), row) for where, row in rows]
     lines = defaultdict(list)
     for prediction in predictions:
-        lines[prediction.id].append(prediction)
+        lines[prediction.id, sample_of(prediction)].append(prediction)
     standing = join(predictions, case_ids, options.skip_unknown)
-    found = {
-        key: with_details_of_repeats(each, lines[key]) for key, each in standing.items() if key in case_ids
-    }
+    found = {}
+    for key, prediction in standing.items():
+        if key in case_ids:
+            first, *repeats = (
+                with_details_of_equal_lines(each, lines[key, sample_of(each)])
+                for each in samples_of(prediction)
+            )
+            found[key] = first._replace(repeats=tuple(repeats))
     return found, len(standing) - len(found)
 
 
@@ -129,7 +135,7 @@ def _doubted_replies(
         for each, details in replies:
             finding, fields = detector.finding(each.id), dict(each.fields)
             if finding == "cut" and each.where in tool_places:
-                each = each._replace(status="too_long", output="")
+                each = each._replace(status="too_long", output="", repeats=())
                 warning, fields["reason"] = CUT, detector.cut_reason(each.id)
             elif finding == "cut" or detector.has_few_tokens(each.id):
                 warning = FEW_TOKENS

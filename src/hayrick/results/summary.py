@@ -118,6 +118,7 @@ class Scores(TypedDict):
     cumulative_nll: list[NllPoint]
     context_worth: ContextWorth | None
     bits_per_byte: float | None
+    samples: int  # the most that any case has
     counts: Counts
     coverage: Coverage
     disagreements: list[str]
@@ -250,6 +251,7 @@ def summarise(
         ),
         "context_worth": context_worth(documents),
         "bits_per_byte": bits_per_byte(documents),
+        "samples": max(verdict.get("samples", 1) for verdict in verdicts),
         "counts": counts,
         "coverage": coverage,
         "disagreements": disagreements,

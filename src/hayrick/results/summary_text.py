@@ -40,6 +40,10 @@ def as_text(result: Scores) -> str:
         lines += nll_lines(result)
     counts = [f"{count} {name}" for name, count in result["counts"].items() if count or name == "scored"]
     lines.append(", ".join(counts))
+    if result["samples"] > 1:
+        lines.append(
+            f"a case's score is the mean of its samples, of which it has up to {result['samples']:,}"
+        )
     coverage = result["coverage"]
     if result["by_load"]:
         lines.append(UNFINISHED if coverage["partial"] else FINISHED)

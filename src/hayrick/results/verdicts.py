@@ -5,20 +5,23 @@ import math
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from statistics import mean
 from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.answer import read_reply
 from hayrick_scoring.intervals import haystack_of
 from hayrick_scoring.nll import ONLY_NLL_CASES
-from hayrick_scoring.predictions import reply_limit, supersedes
+from hayrick_scoring.predictions import STATUS_RANK, reply_limit, supersedes
 from hayrick_scoring.records import SCORED, Judgement, Prediction, Record, ScoringError
 from hayrick_scoring.rules import RULES
+from hayrick_scoring.totals import averaged
 from hayrick_scoring.values import needles_of
 
 TOKEN_COUNT = re.compile(r"([0-9]{1,15})(?:\.0)?")
 MAX_SETTINGS_DEPTH = 20
 RAN_OUT = "the reply ran out of tokens before any answer: raise --max-output-tokens"
+MIXED_SAMPLES = "the samples of one case were made by different models, or with different settings"
 EMPTY_REPLY = "the reply is empty, or holds only reasoning or the prompt, though it was not cut short"
 
 
@@ -86,7 +89,7 @@ def reasoning_of(prediction: Prediction) -> str:
     return reasoning if isinstance(reasoning, str) else ""
 
 
-def with_details_of_repeats(prediction: Prediction, lines: Sequence[Prediction]) -> Prediction:
+def with_details_of_equal_lines(prediction: Prediction, lines: Sequence[Prediction]) -> Prediction:
     """So that the order of equal lines cannot hide a warning, or change a result."""
     equal = [line for line in lines if not supersedes(prediction, line)]
     if len(equal) == 1:
@@ -167,7 +170,8 @@ class Verdict(Details):
     score: NotRequired[float]
     strict: NotRequired[float]
     hits: NotRequired[list[Hit]]
-    readable: NotRequired[bool]  # under the rules "exact" and "ledger": it gives an answer, right or wrong
+    readable: NotRequired[float]  # under the rules "exact" and "ledger": the share of replies with an answer
+    samples: NotRequired[int]  # if it is the mean of several. Its counts of tokens are then their sums
     chance: NotRequired[float]
     scene: NotRequired[int]
     load: NotRequired[int]  # this and the next four are for the rule "ledger"
@@ -185,6 +189,8 @@ def judge(case: AnswerLine, prediction: Prediction | None) -> Verdict:
     if case["rule"] not in RULES:
         raise ScoringError(f"{case['id']}: unknown rule {case['rule']!r}: upgrade Hayrick")
     prediction = prediction or Prediction(case["id"], "missing")
+    if prediction.repeats:
+        return mean_verdict([judge(case, each) for each in samples_of(prediction)])
     verdict: Verdict = {
         "id": case["id"],
         "task": case["task"],
@@ -219,6 +225,35 @@ def judge(case: AnswerLine, prediction: Prediction | None) -> Verdict:
         verdict["warnings"] = [*verdict.get("warnings", []), RAN_OUT]
     elif not judgement.answer and not read_reply(case, prediction).text:
         verdict["warnings"] = [*verdict.get("warnings", []), EMPTY_REPLY]
+    return verdict
+
+
+def samples_of(prediction: Prediction) -> list[Prediction]:
+    """It and its repeats, each by itself."""
+    return [prediction._replace(repeats=()), *prediction.repeats]
+
+
+def mean_verdict(samples: Sequence[Verdict]) -> Verdict:
+    """Of one case's samples. Those that were not scored count only if none was."""
+    scored = [each for each in samples if "score" in each]
+    if len(scored) < 2:
+        return scored[0] if scored else min(samples, key=lambda each: STATUS_RANK[each["status"]])
+    verdict = cast(Verdict, averaged(scored))
+    verdict["hits"] = [
+        Hit(*map(mean, zip(*hits, strict=True)))
+        for hits in zip(*(each["hits"] for each in scored), strict=True)
+    ]
+    if logprobs := [each["logprob"] for each in scored if "logprob" in each]:
+        verdict["logprob"] = mean(logprobs)
+    for key in ("prompt_tokens", "cached_tokens"):
+        if counts := [each[key] for each in scored if key in each]:
+            verdict[key] = sum(counts)
+    warnings = {text for each in scored for text in each.get("warnings", [])}
+    makers = [json.loads(each["made_by"]) | {"max_output_tokens": 0} for each in scored if "made_by" in each]
+    if any(maker != makers[0] for maker in makers):
+        warnings.add(MIXED_SAMPLES)
+    if warnings:
+        verdict["warnings"] = sorted(warnings)
     return verdict
 
 
