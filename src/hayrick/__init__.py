@@ -9,7 +9,7 @@ from hayrick.errors import HayrickError
 from hayrick.version import VERSION
 
 if TYPE_CHECKING:
-    from hayrick.api import Case, HaystackSet, HaystackSuite, TooLongError, TransformersModel, open
+    from hayrick.api import Case, HaystackSet, HaystackSuite, Reply, TooLongError, TransformersModel, open
 
 __version__ = VERSION
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "HayrickError",
     "HaystackSet",
     "HaystackSuite",
+    "Reply",
     "TooLongError",
     "TransformersModel",
     "open",

@@ -1,13 +1,13 @@
 """The Python interface: open a set or a suite, and render its cases when they are needed."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from hayrick.errors import HayrickError, suggest
 from hayrick.errors import TooLongError as TooLongError
 from hayrick.media import MEDIA, medium_of, renderer_of
 from hayrick.media.text.render import prompt
+from hayrick.reply import Reply as Reply
 from hayrick.results.scored import Options, score_file
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
@@ -26,7 +27,7 @@ from hayrick.suite.choose import Chosen, choose, require_extras_for, with_own_id
 from hayrick.suite.find import Sources, Suite, find_on_hub, find_sets
 from hayrick.suite.loads import is_built_by_load
 from hayrick.suite.members import FolderMember, Member
-from hayrick.suite.predictions import file_to_write, predictions_file, score_runs, scores_json
+from hayrick.suite.predictions import as_file, file_to_write, predictions_file, score_runs, scores_json
 
 if TYPE_CHECKING:
     from hayrick.runner.run import Limits
@@ -136,6 +137,14 @@ class TransformersModel:
             raise HayrickError(f"max_output_tokens takes a whole number from 1, not {limit!r}")
 
 
+_Replies = Sequence[str | Reply | Exception]
+Ask = (
+    Callable[[Case], str | Reply | Awaitable[str | Reply]]
+    | Callable[[list[Case]], _Replies | Awaitable[_Replies]]
+    | TransformersModel
+)
+
+
 class HaystackSet:
     """A set. Get one from `hayrick.open`. A recipe's ledgers are built when they are first needed."""
 
@@ -197,13 +206,16 @@ class HaystackSet:
 
     def run(
         self,
-        ask: Callable[[Case], str] | TransformersModel,
+        ask: Ask,
         out: str | os.PathLike[str],
         *,
         model: str,
         concurrency: int = 1,
         find_length: bool = False,
         all_loads: bool = False,
+        limit: int | None = None,
+        samples: int = 1,
+        batch_size: int | None = None,
         ids: str | Iterable[str] = (),
         task: str | None = None,
         lengths: int | str | Iterable[int | str] = (),
@@ -213,28 +225,34 @@ class HaystackSet:
     ) -> dict[str, Any]:
         """Put to `ask` each selected case that `out` lacks, and give the scores, as `hayrick score --json` does.
 
-        `ask` returns the reply's text, or raises `TooLongError`. Any other exception is recorded as an error,
-        and five in a row stop the run. `model` is a name of your choice, which keeps models' files apart.
-        `ask` may also be a `TransformersModel`.
+        `ask` returns the reply's text or a `Reply`, or raises `TooLongError`. Any other exception is recorded as an
+        error, and five in a row stop the run. `model` is a name of your choice, which keeps models' files apart.
+        `ask` may be a coroutine or a `TransformersModel`. With `batch_size`, it takes a list and returns one.
+        `limit` asks only about that many cases, and `samples` asks each that many times.
         With `find_length`, only the cases that settle the effective length are asked. Ledgers are asked a load
         at a time until the model fails, unless `all_loads` is set.
         """
         from hayrick.suite.run import SuiteRun
 
         require_extras(*MEDIA[self.modality].extras)
-        run_one, limits = _runner(ask, model, concurrency, find_length, all_loads)
+        run_one = _runner(ask, model, batch_size)
+        limits = _limits(concurrency, find_length, all_loads, limit, samples)
         if self._member.loads:
             max_length = self._limits.max_length if max_length is None else max_length
             max_load = self._limits.max_load if max_load is None else max_load
         selection = Selection.of(ids, task, lengths, depths, max_length, max_load)
         if is_built_by_load(self._member):
-            ((_, result),) = SuiteRun(self._alone, selection, out, Workers()).run(run_one, limits)
+            ((_, result),) = SuiteRun(self._alone, selection, out, limits, Workers()).run(run_one)
             return dict(result.scored.summary)
         path = file_to_write(self._alone, self._member, out)
+        selection = limits.narrowed(selection, self._member.loads)
         return dict(run_one(self._stored, selection, path, limits).scored.summary)
 
-    def score(self, predictions: str | os.PathLike[str]) -> dict[str, Any]:
-        """What `hayrick score --json` prints for a file, or for the set's file in a folder."""
+    def score(self, predictions: str | os.PathLike[str] | Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+        """What `hayrick score --json` prints for a file, the set's file in a folder, or a list of a file's lines."""
+        if not isinstance(predictions, str | os.PathLike):
+            with as_file(predictions) as written:
+                return self.score(written)
         path = predictions_file(self._alone, self._member, Path(predictions).expanduser())
         if is_built_by_load(self._member):
             (by_set,) = score_runs(self._alone, [path], Selection(), Options(), Workers())
@@ -280,24 +298,32 @@ class HaystackSuite:
 
     def run(
         self,
-        ask: Callable[[Case], str] | TransformersModel,
+        ask: Ask,
         out: str | os.PathLike[str],
         *,
         model: str,
         concurrency: int = 1,
         find_length: bool = False,
         all_loads: bool = False,
+        limit: int | None = None,
+        samples: int = 1,
+        batch_size: int | None = None,
         **selection: Any,
     ) -> dict[str, Any]:
         """As `HaystackSet.run`, for each set that asks questions. `out` is a folder."""
         from hayrick.suite.run import SuiteRun
 
-        run_one, limits = _runner(ask, model, concurrency, find_length, all_loads)
-        run = SuiteRun(self._suite, self._selection(selection), out, Workers())
-        return scores_json(self._suite, {label: result.scored for label, result in run.run(run_one, limits)})
+        run_one = _runner(ask, model, batch_size)
+        limits = _limits(concurrency, find_length, all_loads, limit, samples)
+        run = SuiteRun(self._suite, self._selection(selection), out, limits, Workers())
+        return scores_json(self._suite, {label: result.scored for label, result in run.run(run_one)})
 
     def score(self, predictions: str | os.PathLike[str]) -> dict[str, Any]:
         """What `hayrick score --json` prints for a folder."""
+        if not isinstance(predictions, str | os.PathLike):
+            raise HayrickError(
+                "a suite scores a folder: give a list to one of its sets, as suite[name].score"
+            )
         folder = Path(predictions).expanduser()
         (by_set,) = score_runs(self._suite, [folder], self._selection({}), Options(), Workers())
         return scores_json(self._suite, by_set)
@@ -351,24 +377,35 @@ def _opened(suite: Suite, member: Member, selection: Selection) -> HaystackSet:
     return HaystackSet(member, selection, suite.published.revision if suite.published else None)
 
 
-def _runner(
-    ask: Callable[[Case], str] | TransformersModel,
-    model: str,
-    concurrency: int,
-    find_length: bool,
-    all_loads: bool,
-) -> tuple["RunOne", "Limits"]:
+def _check_counts(**counts: object) -> None:
+    for name, count in counts.items():
+        if isinstance(count, bool) or not isinstance(count, int) or count < 1:
+            raise HayrickError(f"{name} takes a whole number from 1, not {count!r}")
+
+
+def _limits(
+    concurrency: int, find_length: bool, all_loads: bool, limit: int | None, samples: int
+) -> "Limits":
+    from hayrick.runner.run import Limits
+
+    _check_counts(concurrency=concurrency, samples=samples, limit=1 if limit is None else limit)
+    return Limits(concurrency, find_length=find_length, all_loads=all_loads, cases=limit, samples=samples)
+
+
+def _runner(ask: Ask, model: str, batch_size: int | None) -> "RunOne":
     from hayrick.export.services import Generation, given
-    from hayrick.runner.backends import Endpoint
-    from hayrick.runner.backends.function import FunctionBackend
+    from hayrick.runner.backends import Backend, Endpoint
+    from hayrick.runner.backends.function import BatchFunctionBackend, FunctionBackend
     from hayrick.runner.backends.transformers import LocalModel
     from hayrick.runner.run import Limits, RunResult, run_backend, run_own_model
 
     is_askable = isinstance(ask, TransformersModel) or (callable(ask) and not hasattr(ask, "forward"))
-    if not is_askable or not isinstance(concurrency, int) or concurrency < 1:
-        raise HayrickError(
-            "run() takes a function ask(case) or a TransformersModel, and a whole concurrency from 1"
-        )
+    if not is_askable:
+        raise HayrickError("run() takes a function ask(case) or a TransformersModel")
+    if batch_size is not None:
+        _check_counts(batch_size=batch_size)
+        if isinstance(ask, TransformersModel):
+            raise HayrickError("a TransformersModel is asked one case at a time: leave out batch_size")
 
     def run_one(stored: StoredSet, selection: Selection, out: Path, limits: Limits) -> RunResult:
         if isinstance(ask, TransformersModel):
@@ -377,7 +414,12 @@ def _runner(
             local = LocalModel(ask.model, ask.tokenizer)
             endpoint = Endpoint(generation, api="transformers", dtype=local.dtype)
             return run_own_model(stored, selection, out, endpoint, local, limits)
-        backend = FunctionBackend(lambda record: ask(Case(stored, record)))
+        function = cast(Callable[[Case | list[Case]], object], ask)
+        backend: Backend = FunctionBackend(lambda record: function(Case(stored, record)))
+        if batch_size:
+            backend = BatchFunctionBackend(
+                lambda records: function([Case(stored, record) for record in records]), batch_size
+            )
         return run_backend(stored, selection, out, backend, model, limits)
 
-    return run_one, Limits(concurrency, find_length=find_length, all_loads=all_loads)
+    return run_one

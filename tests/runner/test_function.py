@@ -1,3 +1,4 @@
+import asyncio
 import runpy
 import threading
 
@@ -116,3 +117,80 @@ def test_a_context_is_read_once_before_its_other_cases_are_sent_together(scenes,
     assert scores["counts"]["scored"] == 48
     for context in {context for _, context in events}:
         assert [event for event, other in events if other == context][:3] == ["start", "end", "start"]
+
+
+def test_a_coroutine_is_run_on_one_loop_even_from_within_another(ladder, out):
+    loops, together = set(), asyncio.Barrier(3)
+
+    async def ask(case):
+        loops.add(asyncio.get_running_loop())
+        await asyncio.wait_for(together.wait(), 30)
+        return right(case)
+
+    def run(samples):
+        return hayrick.open(ladder).run(ask, out, model="m", concurrency=3, samples=samples)
+
+    async def notebook_cell():
+        return run(2)
+
+    assert run(1)["recall"] == asyncio.run(notebook_cell())["recall"] == 1
+    assert len(loops) == 1 and [row["status"] for row in read_jsonl(out)] == ["ok"] * 18
+
+
+def test_an_interrupt_in_a_coroutine_stops_the_run(ladder, out):
+    async def ask(case):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        hayrick.open(ladder).run(ask, out, model="m")
+
+
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_batches_are_full_and_each_reply_goes_to_its_own_case(scenes, out, concurrency):
+    sizes = []
+
+    def ask(cases):
+        sizes.append(len(cases))
+        return ["Answer: " + ", ".join(case.answers) for case in cases]
+
+    scores = hayrick.open(scenes).run(ask, out, model="m", batch_size=10, concurrency=concurrency)
+    assert sorted(sizes) == [8, 10, 10, 10, 10]
+    assert {row["score"] for row in scores["by_task"].values()} == {1}
+
+
+def test_a_batch_that_is_too_long_loses_only_its_long_cases(ladder, out):
+    def ask(cases):
+        if any(case.length > 200 for case in cases):
+            raise hayrick.TooLongError
+        return list(map(right, cases))
+
+    counts = hayrick.open(ladder).run(ask, out, model="m", batch_size=4)["counts"]
+    assert (counts["scored"], counts["too_long"]) == (3, 6)
+
+
+def test_a_batch_with_a_reply_missing_is_not_scored(ladder, out):
+    with pytest.raises(hayrick.HayrickError, match="one reply for each case"):
+        hayrick.open(ladder).run(lambda cases: list(map(right, cases[1:])), out, model="m", batch_size=3)
+    assert {row["status"] for row in read_jsonl(out)} == {"error"}
+
+
+def test_a_reply_records_its_counts_and_why_it_stopped(ladder, out):
+    def ask(case):
+        stop = {0: "end_turn", 50: "max_tokens", 100: "content_filter"}[case.depth]
+        return hayrick.Reply(
+            right(case), prompt_tokens=np.int64(case.length), output_tokens=4, stop_reason=stop
+        )
+
+    hayrick.open(ladder).run(ask, out, model="m", lengths=200)
+    assert sorted((row["status"], row["prompt_tokens"], row["output_tokens"]) for row in read_jsonl(out)) == [
+        (status, 200, 4) for status in ("error", "ok", "truncated")
+    ]
+
+
+def test_a_list_scores_as_its_file_does(ladder, out):
+    opened = hayrick.open(ladder)
+    scores = opened.run(lambda case: right(case) if case.depth else "No.", out, model="m")
+    rows = read_jsonl(out)
+    assert opened.score(rows) == scores
+    with pytest.raises(hayrick.HayrickError, match=r"^prediction 10: .* different output at prediction 1:"):
+        opened.score([*rows, rows[0] | {"output": "other"}])

@@ -122,6 +122,8 @@ def make_parser() -> argparse.ArgumentParser:
     )
     run.add_argument("--timeout", type=_positive, default=3600, metavar="SECONDS", help="for one request")
     run.add_argument("--max-total-tokens", metavar="N", help="stop before sending more than this, such as 5M")
+    run.add_argument("--limit", type=_positive, metavar="N", help="a quick look: about N cases of each set")
+    run.add_argument("--samples", type=_positive, default=1, metavar="N", help="ask each case N times")
     run.add_argument("--find-length", action="store_true", help="ask only what settles the effective length")
     run.add_argument("--all-loads", action="store_true", help="ask every ledger, even after the model fails")
     run.add_argument(

@@ -34,6 +34,8 @@ def run(arguments: Namespace) -> int:
         _token_limit(arguments.max_total_tokens),
         arguments.find_length,
         arguments.all_loads,
+        arguments.limit,
+        arguments.samples,
     )
     named, chosen = suite(arguments), selection(arguments)
     printer = _Printer(arguments, limits, named)
@@ -96,6 +98,8 @@ class _Printer:
                 f"in all{', at most' if climbs else ''}{without_limit}:",
                 *_estimate_lines(plan.usage, self._price),
             ]
+        if self._limits.samples > 1:
+            lines.append(f"These figures count each of a case's {self._limits.samples:,} samples as a case.")
         self.status = previews.status
         print("\n".join(lines), file=sys.stdout if self._is_dry_run else sys.stderr, flush=True)
 
@@ -140,6 +144,14 @@ class _Printer:
             lines.append(table([["estimated tokens", ""], *rows]))
         if preview.pending:
             lines += _estimate_lines(preview.usage, self._price)
+        if preview.pending and preview.plain_usage:
+            lines.append("If the server cannot start replies, the model writes them whole:")
+            lines += _estimate_lines(preview.plain_usage, self._price)[1:]
+        if self._limits.cases and preview.highest_load:
+            lines.append(
+                f"With --limit there is no capacity. The largest ledger has {preview.highest_load:,} statements: "
+                "--max-load sets how far to look."
+            )
         if self._limits.max_total_tokens:
             allowed = f"{preview.allowed:,}: {preview.allowed_tokens:,} tokens"
             lines.append(f"  --max-total-tokens would allow the first {allowed}")

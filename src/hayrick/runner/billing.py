@@ -22,6 +22,8 @@ class Billing:
     """Only a context is ever marked to be written."""
     reply_limit: int | None = None
     system: str = ""
+    starts_replies: bool = False
+    """Each reply then ends with its answer, after a few tokens."""
 
     @classmethod
     def of(cls, endpoint: Endpoint) -> Self:

@@ -76,5 +76,5 @@ def foreseen_cases(cases: Sequence[CaseRecord], load: int) -> list[CaseRecord]:
     return [replace(case, length=case.length + added) for case in cases if case.load == highest]
 
 
-def quote_of(load: int, cases: Sequence[CaseRecord], forecast: Forecast) -> LoadQuote:
-    return LoadQuote(load, len(cases), forecast.of_cases(cases))
+def quote_of(load: int, samples: Sequence[Sequence[CaseRecord]], forecast: Forecast) -> LoadQuote:
+    return LoadQuote(load, sum(map(len, samples)), forecast.of_samples(samples))

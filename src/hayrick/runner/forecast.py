@@ -1,6 +1,7 @@
 """What cases will come to in tokens, going by the service's rules and by the replies so far."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -10,7 +11,7 @@ from hayrick.case import CaseRecord
 from hayrick.runner.backends import Outcome
 from hayrick.runner.billing import Billing
 from hayrick.runner.cost import Estimate, Tokens
-from hayrick.runner.journal import Journal
+from hayrick.runner.journal import Journal, SampleLines
 from hayrick.runner.tokens import highest_rate
 from hayrick.store.answers import AnswerLine
 from hayrick.store.reader import StoredSet
@@ -18,6 +19,7 @@ from hayrick_scoring.records import SCORED
 
 BRIEF_REPLY_TOKENS = 100
 REASONED_REPLY_TOKENS = 16_000
+STARTED_REPLY_TOKENS = 2, 8
 _BYTES_PER_TOKEN = 4
 _LEAST_REPLIES_SEEN = 3
 _FIRST_RESTATED_AFTER = 4
@@ -35,13 +37,14 @@ class Forecast:
 
     @classmethod
     def of(cls, stored: StoredSet, billing: Billing, journal: Journal) -> Self:
-        scored = {line["id"]: line for line in stored.answers if journal.done.get(line["id"]) in SCORED}
-        counts = [(scored[key], *count) for key, count in journal.counts.items() if key in scored]
+        lines = journal.samples[0]
+        scored = {line["id"]: line for line in stored.answers if lines.done.get(line["id"]) in SCORED}
+        counts = [(scored[key], *count) for key, count in lines.counts.items() if key in scored]
         tokens, length = sum(count[1] for count in counts), sum(count[0]["length"] for count in counts)
         rate = highest_rate(stored.manifest)
         if counts and (rate != 1 or tokens > length / 2):  # so few tokens of text are no true count
             rate = tokens / length
-        return cls(billing, rate, _seen_replies(journal), _hit_rate(counts, billing))
+        return cls(billing, rate, _seen_replies(lines), _hit_rate(counts, billing))
 
     def of_cases(self, cases: Iterable[CaseRecord], already_read: Iterable[str | None] = ()) -> Estimate:
         """At best, a server reads a context once, and then each question. `already_read` are context ids."""
@@ -55,6 +58,10 @@ class Forecast:
             last_question[case.context_id] = question
         return total
 
+    def of_samples(self, samples: Iterable[Iterable[CaseRecord]]) -> Estimate:
+        """Each sample is asked in a pass of its own, which reads its contexts afresh."""
+        return sum(map(self.of_cases, samples), Estimate())
+
     def of_case(self, length: int, unshared: int | None, *, has_context: bool) -> Estimate:
         """`unshared` is the tokens at the prompt's end that an earlier case lacks, or None if it is the first."""
         billing = self.billing
@@ -66,7 +73,10 @@ class Forecast:
             elif billing.reuses_contexts:
                 least = sent - shared
         longest = billing.reply_limit or REASONED_REPLY_TOKENS
-        brief, long = self.seen_replies or (min(BRIEF_REPLY_TOKENS, longest), longest)
+        unseen = (
+            STARTED_REPLY_TOKENS if billing.starts_replies else (min(BRIEF_REPLY_TOKENS, longest), longest)
+        )
+        brief, long = self.seen_replies or unseen
         return Estimate(
             billing.tokens(sent, least, brief, has_context=has_context),
             billing.tokens(sent, most, long, has_context=has_context),
@@ -80,36 +90,38 @@ class Restater:
         self.replies = 0
         self._stored, self._billing, self._journal = stored, billing, journal
         self._spent, self._due = Tokens(), _FIRST_RESTATED_AFTER
-        self._read: set[str | None] = set()
+        self._read: dict[int, set[str | None]] = defaultdict(set)
+        """By sample."""
         self._stated: tuple[int, ...] | None = None
 
-    def is_due_after(self, case: CaseRecord, outcome: Outcome) -> bool:
+    def is_due_after(self, case: CaseRecord, sample: int, outcome: Outcome) -> bool:
         if outcome.status not in SCORED or not outcome.prompt_tokens:
             return False
         self.replies += 1
         self._spent += self._billing.spent(outcome, has_context=bool(case.context_id))
-        self._read.add(case.context_id)
+        self._read[sample].add(case.context_id)
         return self.replies >= self._due
 
-    def news(self, left: Sequence[CaseRecord]) -> Estimate | None:
-        """What has been spent and what the cases that are `left` will add, unless that was said already."""
+    def news(self, left: Sequence[Sequence[CaseRecord]]) -> Estimate | None:
+        """What has been spent and what the cases `left` of each sample will add, unless that was said already."""
         self._due = 2 * self.replies
         forecast = Forecast.of(self._stored, self._billing, self._journal)
-        estimate = Estimate.exactly(self._spent) + forecast.of_cases(left, self._read)
+        to_come = (forecast.of_cases(cases, self._read[sample]) for sample, cases in enumerate(left))
+        estimate = sum(to_come, Estimate.exactly(self._spent))
         ends = estimate.least.read, estimate.most.read, estimate.least.output, estimate.most.output
         is_as_stated = self._stated and all(
             math.isclose(*pair, rel_tol=_CHANGE_RESTATED) for pair in zip(ends, self._stated, strict=True)
         )
-        if is_as_stated or not left:
+        if is_as_stated or not any(left):
             return None
         self._stated = ends
         return estimate
 
 
-def _seen_replies(journal: Journal) -> tuple[int, int] | None:
+def _seen_replies(lines: SampleLines) -> tuple[int, int] | None:
     """Replies that a lower limit cut off do not show how long they will be."""
-    counts = journal.output_tokens.values()
-    if len(counts) < _LEAST_REPLIES_SEEN or (journal.cut_off and not journal.has_longer_reply):
+    counts = lines.output_tokens.values()
+    if len(counts) < _LEAST_REPLIES_SEEN or (lines.cut_off and not lines.has_longer_reply):
         return None
     return math.ceil(fmean(counts)), max(counts)
 

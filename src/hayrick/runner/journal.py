@@ -2,9 +2,11 @@
 
 import json
 import math
+import operator
 import os
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -24,12 +26,10 @@ UNSTATED_SETTINGS: Record = {"api": "chat", "system_sha256": None}
 _LIMIT = "max_output_tokens"
 
 
-class Journal:
-    """Use it in a `with` block, which locks the file. `settings` is JSON data, and names the model."""
+class SampleLines:
+    """What the file holds of one sample of its cases."""
 
-    def __init__(self, path: Path, manifest: Manifest, settings: Record, ids: Container[str] = ()) -> None:
-        """With the set's `ids`, it goes on from a shorter build, which has another digest but no other id."""
-        self.path, self._ids, self._manifest = path, ids, manifest
+    def __init__(self) -> None:
         self.done: dict[str, str] = {}
         """The status of each id's standing line. A scored id must not be appended again, unless it is `cut_off`."""
         self.counts: dict[str, tuple[int, int | None]] = {}
@@ -38,6 +38,40 @@ class Journal:
         """Of each scored reply that the server counted."""
         self.cut_off: set[str] = set()
         """The ids whose replies a lower limit than the present one cut off. These may be appended again."""
+
+    @property
+    def has_longer_reply(self) -> bool:
+        """Whether some reply has gone further than all that were `cut_off`."""
+        longest = max(self.output_tokens, key=self.output_tokens.__getitem__, default=None)
+        return longest is not None and longest not in self.cut_off
+
+    def take(self, row: Record, *, is_limit_raised: bool) -> None:
+        case_id, status, written = row["id"], row.get("status", "ok"), row.get("output_tokens")
+        rank, standing = _RANK[status], _RANK.get(self.done.get(case_id, ""), -1)
+        is_replaceable = status == "too_long" or self.done.get(case_id) == "truncated"
+        if rank < standing or (rank == standing and not is_replaceable):
+            return
+        self.done[case_id] = status
+        tokens, cached = row.get("prompt_tokens"), row.get("cached_tokens")
+        if status != "error":
+            self.counts.pop(case_id, None)
+            if isinstance(tokens, int) and tokens > 0:
+                self.counts[case_id] = tokens, cached if isinstance(cached, int) else None
+        if status in ("ok", "truncated") and isinstance(written, int):
+            self.output_tokens[case_id] = written
+        if status == "truncated" and is_limit_raised:
+            self.cut_off.add(case_id)
+        else:
+            self.cut_off.discard(case_id)
+
+
+class Journal:
+    """Use it in a `with` block, which locks the file. `settings` is JSON data, and names the model."""
+
+    def __init__(self, path: Path, manifest: Manifest, settings: Record, ids: Container[str] = ()) -> None:
+        """With the set's `ids`, it goes on from a shorter build, which has another digest but no other id."""
+        self.path, self._ids, self._manifest = path, ids, manifest
+        self.samples: dict[int, SampleLines] = defaultdict(SampleLines)
         self._digest: str = manifest["digest"]
         self._settings: Record = json.loads(json.dumps(settings))
         self._unknown_settings = {"asked"}
@@ -51,10 +85,13 @@ class Journal:
         self._unknown_settings = set()
 
     @property
-    def has_longer_reply(self) -> bool:
-        """Whether some reply has gone further than all that were `cut_off`."""
-        longest = max(self.output_tokens, key=self.output_tokens.__getitem__, default=None)
-        return longest is not None and longest not in self.cut_off
+    def done(self) -> dict[str, str]:
+        """That of the first sample."""
+        return self.samples[0].done
+
+    @property
+    def has_lines(self) -> bool:
+        return any(lines.done for lines in self.samples.values())
 
     def __enter__(self) -> Self:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,15 +108,12 @@ class Journal:
 
     def __exit__(self, *_: object) -> None:
         with self._writing, self._file:
-            if self._new and not self.done:
+            if self._new and not self.has_lines:
                 self.path.unlink(missing_ok=True)
 
     def read(self) -> int:
-        """Fill `done`, changing nothing. Gives the file's size less a last line that a kill cut short."""
-        self.done.clear()
-        self.counts.clear()
-        self.output_tokens.clear()
-        self.cut_off.clear()
+        """Fill `samples`, changing nothing. Gives the file's size less a last line that a kill cut short."""
+        self.samples.clear()
         if not self.path.exists():
             return 0
         size = 0
@@ -124,25 +158,9 @@ class Journal:
                 f"{self.path} is for another set, or another version of it: use another file"
                 + seed_advice(self._manifest["recipe"])
             )
-        case_id, written = row["id"], row.get("output_tokens")
         # A failure says nothing of a model, so the setting that caused it may be put right.
         is_limit_raised = status != "error" and settings != self._settings and self._check_settings(row)
-        rank, standing = _RANK[status], _RANK.get(self.done.get(case_id, ""), -1)
-        is_replaceable = status == "too_long" or self.done.get(case_id) == "truncated"
-        if rank < standing or (rank == standing and not is_replaceable):
-            return
-        self.done[case_id] = status
-        tokens, cached = row.get("prompt_tokens"), row.get("cached_tokens")
-        if status != "error":
-            self.counts.pop(case_id, None)
-            if isinstance(tokens, int) and tokens > 0:
-                self.counts[case_id] = tokens, cached if isinstance(cached, int) else None
-        if status in ("ok", "truncated") and isinstance(written, int):
-            self.output_tokens[case_id] = written
-        if status == "truncated" and is_limit_raised:
-            self.cut_off.add(case_id)
-        else:
-            self.cut_off.discard(case_id)
+        self.samples[operator.index(row.get("sample", 0))].take(row, is_limit_raised=is_limit_raised)
 
     def _check_settings(self, row: Record) -> bool:
         """Only the reply limit may differ, and it may not fall. Gives whether it is higher than the line's."""
@@ -165,9 +183,9 @@ class Journal:
     def _is_torn(self, line: bytes) -> bool:
         """Only the start of a line of ours is ever dropped, which is why the digest comes first."""
         ours = json.dumps({"set_digest": self._digest})[:-1].encode()
-        if self.done:  # a climb goes from build to build, and each has its own digest
+        if self.has_lines:  # a climb goes from build to build, and each has its own digest
             ours = ours[: ours.index(self._digest.encode())]
-        start = (line.rstrip(b"\0") if self.done else line)[: len(ours)]  # a power cut can leave zeros
+        start = (line.rstrip(b"\0") if self.has_lines else line)[: len(ours)]  # a power cut can leave zeros
         return not line.endswith(b"\n") and ours.startswith(start)
 
     def _end_last_line(self) -> None:

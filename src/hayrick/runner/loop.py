@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from hayrick.case import CaseRecord
 from hayrick.media import renderer_of
 from hayrick.results.cuts import CUT, CutDetector
-from hayrick.runner.backends import Backend, KeepsContexts, Outcome
+from hayrick.runner.backends import Backend, KeepsContexts, Outcome, TakesBatches
 from hayrick.runner.billing import Billing
 from hayrick.runner.cost import Tokens
 from hayrick.runner.failures import FailureStreak
@@ -27,12 +27,13 @@ BYTES_IN_FLIGHT = 128 << 20  # of content, which a server or a function holds se
 
 
 class Loop:
-    """One run. Only `_work` is called on other threads."""
+    """One sample of a run's cases. Only `_work` is called on other threads."""
 
     def __init__(
         self,
         stored: StoredSet,
         journal: Journal,
+        sample: int,
         backend: Backend,
         concurrency: int,
         budget: Budget,
@@ -43,9 +44,13 @@ class Loop:
         self.on_outcome: Callable[[CaseRecord, Outcome], None] = lambda case, outcome: None
         self.tokens = Tokens()
         self._stored, self._renderer, self._journal = stored, renderer_of(stored), journal
+        self._lines = journal.samples[sample]
         self._backend, self._concurrency, self._budget = backend, concurrency, budget
+        self._batch_size = backend.batch_size if isinstance(backend, TakesBatches) else 1
+        self._batch: list[CaseRecord] = []
+        """Cases that count as in flight, but wait for others to join them."""
         self._billing, self._pacer = billing, Pacer(concurrency)
-        self._counted = {case.id: case for case in stored.cases(journal.counts)}
+        self._counted = {case.id: case for case in stored.cases(self._lines.counts)}
         """The cases whose prompts a server has counted, to tell a cut by."""
         self._held: list[tuple[CaseRecord, Outcome]] = []
         """Replies to prompts that may have been cut. A scored line stands for good, so these wait to be written."""
@@ -56,17 +61,19 @@ class Loop:
         self._unanswered_in_context: Counter[str | None] = Counter()
         self._finished: SimpleQueue[tuple[CaseRecord, Outcome | BaseException]] = SimpleQueue()
         self._stop: BaseException | None = None
-        self._too_long_before = {case_id for case_id, status in journal.done.items() if status == "too_long"}
+        self._too_long_before = {
+            case_id for case_id, status in self._lines.done.items() if status == "too_long"
+        }
         self._too_long_lengths: set[int] = set()
         self._cut_again: set[int] = set()
         """The lengths at which a case that the file has as cut was cut once more."""
         answered = [
             line["length"]
             for line in stored.answers
-            if journal.done.get(line["id"]) in SCORED and line["id"] not in journal.cut_off
+            if self._lines.done.get(line["id"]) in SCORED and line["id"] not in self._lines.cut_off
         ]
         self._limit = LengthLimit(max(answered, default=0))
-        failed_before = {case_id for case_id, status in journal.done.items() if status == "error"}
+        failed_before = {case_id for case_id, status in self._lines.done.items() if status == "error"}
         self._failures = FailureStreak(failed_before, has_answers=bool(answered))
 
     def run(self, cases: Sequence[CaseRecord]) -> int:
@@ -79,9 +86,9 @@ class Loop:
             self._stored.answers,
             lambda key: self._renderer.content_bytes(self._counted[key]),
         )
-        for case_id, counts in self._journal.counts.items():
+        for case_id, counts in self._lines.counts.items():
             if case_id in self._counted:
-                is_cut = self._journal.done[case_id] == "too_long"
+                is_cut = self._lines.done[case_id] == "too_long"
                 add = self._cuts.add_earlier_cut if is_cut else self._cuts.add
                 add(case_id, *counts)
         self._counted |= {case.id: case for case in cases}
@@ -110,7 +117,9 @@ class Loop:
             elif not self._stop and (case := self._next_case(waiting)):
                 waiting.remove(case)
                 self._send(case)
-            elif self._in_flight:  # even when stopping, since these are paid for
+            elif self._is_batch_due():
+                self._send_batch()
+            elif len(self._in_flight) > len(self._batch):  # even when stopping, since these are paid for
                 self._finish()
             elif self._stop:
                 break
@@ -120,7 +129,7 @@ class Loop:
                 break
 
     def _next_case(self, waiting: deque[CaseRecord]) -> CaseRecord | None:
-        case = self._pacer.next_case(waiting)
+        case = next(iter(waiting), None) if self._batch_size > 1 else self._pacer.next_case(waiting)
         return case if case and self._may_send(case) else None
 
     def _case_to_settle_doubt(self, waiting: deque[CaseRecord]) -> CaseRecord | None:
@@ -138,7 +147,7 @@ class Loop:
     def _may_send(self, case: CaseRecord) -> bool:
         size = sum(self._in_flight.values()) + self._renderer.content_bytes(case)
         has_room = not self._in_flight or (
-            len(self._in_flight) < self._concurrency and size <= BYTES_IN_FLIGHT
+            len(self._in_flight) < self._concurrency * self._batch_size and size <= BYTES_IN_FLIGHT
         )
         is_too_long = self._limit.holds_back(case.length) or self._is_still_cut(case)
         return has_room and not is_too_long and self._budget.allows(case)
@@ -158,18 +167,32 @@ class Loop:
         self._pacer.sent(case)
         self._budget.charge(case)
         self._longest_sent = max(self._longest_sent, case.length)
-        if self._concurrency == 1:  # a model in this process may be bound to its thread
-            self._work(case)
-        else:  # a daemon, so that Ctrl-C need not wait for a slow server
-            threading.Thread(target=self._work, args=(case,), daemon=True).start()
+        self._batch.append(case)
+        if len(self._batch) == self._batch_size:
+            self._send_batch()
 
-    def _work(self, case: CaseRecord) -> None:
+    def _is_batch_due(self) -> bool:
+        """A batch that is not full waits for those that were sent, which may make room for more cases."""
+        return not self._stop and 0 < len(self._batch) == len(self._in_flight)
+
+    def _send_batch(self) -> None:
+        cases, self._batch = self._batch, []
+        if self._concurrency == 1:  # a model in this process may be bound to its thread
+            self._work(cases)
+        else:  # a daemon, so that Ctrl-C need not wait for a slow server
+            threading.Thread(target=self._work, args=(cases,), daemon=True).start()
+
+    def _work(self, cases: Sequence[CaseRecord]) -> None:
+        backend = self._backend
+        outcomes: Sequence[Outcome | BaseException]
         try:
-            outcome = self._backend.ask(case)
+            outcomes = (
+                backend.ask_batch(cases) if isinstance(backend, TakesBatches) else [backend.ask(cases[0])]
+            )
         except BaseException as error:
-            self._finished.put((case, error))
-        else:
-            self._finished.put((case, outcome))
+            outcomes = [error] * len(cases)
+        for finished in zip(cases, outcomes, strict=True):
+            self._finished.put(finished)
 
     def _finish(self) -> None:
         case, outcome = self._finished.get()
@@ -262,7 +285,7 @@ class Loop:
 
     def _write(self, case: CaseRecord, outcome: Outcome) -> None:
         """A case that is too long again needs a second line only for a new count, which the next run compares."""
-        earlier_count, _ = self._journal.counts.get(case.id, (None, None))
-        is_repeat = outcome.status == self._journal.done.get(case.id) == "too_long"
+        earlier_count, _ = self._lines.counts.get(case.id, (None, None))
+        is_repeat = outcome.status == self._lines.done.get(case.id) == "too_long"
         if not is_repeat or outcome.prompt_tokens not in (None, earlier_count):
             self._journal.append(outcome.row(case.id) | self.marks)

@@ -1,9 +1,12 @@
 """Where the predictions for each set lie, and scoring, reporting on and comparing them."""
 
+import json
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hayrick._util.workers import Workers
@@ -55,6 +58,31 @@ def file_to_write(suite: Suite, member: Member, out: WrittenPath) -> Path:
     if path.is_dir() or (os.fspath(out).endswith(("/", os.sep)) and not path.exists()):
         return path / f"{member.file_stem}.jsonl"
     return predictions_file(suite, member, path)
+
+
+@contextmanager
+def as_file(predictions: Iterable[Mapping[str, Any]]) -> Iterator[Path]:
+    """A list is scored as a file with a line for each item. An error names the item, and not that file."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "predictions.jsonl"
+        with path.open("w", encoding="utf-8") as file:
+            for row in [predictions] if isinstance(predictions, Mapping) else predictions:
+                print(json.dumps(row, default=_plain_value), file=file)
+        try:
+            yield path
+        except HayrickError as error:
+            message = str(error).replace(f"{path}: line", "prediction").replace(str(path), "the predictions")
+            raise HayrickError(message) from None
+
+
+def _plain_value(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy's and torch's
+        return value.tolist()
+    raise HayrickError(
+        f"a prediction is a dict of text and numbers, and cannot hold a {type(value).__name__}"
+    )
 
 
 def score_runs(

@@ -97,10 +97,10 @@ def run_sets(
             return run_set(stored, chosen, path, endpoint, left, progress, watcher.on_estimate)
 
     extras = [] if is_dry_run else [endpoint.extra]
-    run, results = SuiteRun(suite, selection, out, workers, extras), {}
-    watcher.on_plan(Plan(dict(run.preview(endpoint, limits, is_dry_run=is_dry_run))))
+    run, results = SuiteRun(suite, selection, out, limits, workers, extras), {}
+    watcher.on_plan(Plan(dict(run.preview(endpoint, is_dry_run=is_dry_run))))
     if not is_dry_run:
-        for label, result in run.run(run_one, limits):
+        for label, result in run.run(run_one):
             watcher.on_result(label, result)
             results[label] = result
     return results
@@ -112,28 +112,33 @@ class SuiteRun:
         suite: Suite,
         selection: Selection,
         out: WrittenPath,
+        limits: Limits,
         workers: Workers,
         extras: Sequence[str] = (),
     ) -> None:
         """`extras` are those that asking the model needs."""
-        self._suite, self._out, self._workers = suite, out, workers
+        self._suite, self._out, self._limits, self._workers = suite, out, limits, workers
         file_to_write(suite, suite.members[0], out)  # a wrong --out is refused before anything is built
-        chosen = choose(suite, selection, not_for_replies)
+        chosen = [
+            replace(each, selection=limits.narrowed(each.selection, each.member.loads))
+            for each in choose(suite, selection, not_for_replies)
+        ]
         require_extras_for(chosen, *extras, render=True)
         self._chosen = with_own_ids(chosen, workers)
         self._opened: dict[str, StoredSet] = {}
 
     def preview(
-        self, endpoint: Endpoint, limits: Limits, *, is_dry_run: bool
+        self, endpoint: Endpoint, *, is_dry_run: bool
     ) -> Iterator[tuple[str, RunPreview | ClimbPreview | Unbuilt | Failure]]:
         """Says what is to be fetched, and gets all but the large sets. A set that fails here is not run."""
         announce_downloads(self._chosen, render=True, is_dry_run=is_dry_run)
+        limits = self._limits
         for each in list(self._chosen):
             try:
                 if each.member.needs_large_download(each.selection):
-                    yield each.label, _unbuilt(each, Billing.of(endpoint))
+                    yield each.label, _unbuilt(each, Billing.of(endpoint), limits)
                     continue
-                if each.member.loads and not (each.selection.ids or each.selection.lengths):
+                if each.member.loads and not (limits.cases or each.selection.ids or each.selection.lengths):
                     yield each.label, self._preview_climb(each, endpoint, limits)
                     continue
                 preview = preview_run(self._open(each), each.selection, self._file(each), endpoint, limits)
@@ -145,10 +150,10 @@ class SuiteRun:
                 self._chosen.remove(each)
                 yield each.label, each.failure(error)
 
-    def run(self, run_one: RunOne, limits: Limits) -> Iterator[tuple[str, RunResult]]:
+    def run(self, run_one: RunOne) -> Iterator[tuple[str, RunResult]]:
         """The limit on tokens is for all the sets together. A server that fails stops them all."""
         refused_media: set[str] = set()
-        has_asked = False
+        has_asked, limits = False, self._limits
         for each in self._chosen:
             if each.member.modality in refused_media:
                 skip(each.label, f"the model takes no {each.member.modality}")
@@ -254,7 +259,7 @@ def _less(limits: Limits, tokens: int) -> Limits:
     return replace(limits, max_total_tokens=max(0, limits.max_total_tokens - tokens))
 
 
-def _unbuilt(each: Chosen, billing: Billing) -> Unbuilt:
+def _unbuilt(each: Chosen, billing: Billing, limits: Limits) -> Unbuilt:
     member, chosen = each.member, each.member.chosen_lengths(each.selection)
     rate = max(MEDIA[member.modality].token_rates(member.recipe).values(), default=1)
     cases, usage, forecast = 0, Estimate(), Forecast(billing, rate)
@@ -271,4 +276,4 @@ def _unbuilt(each: Chosen, billing: Billing) -> Unbuilt:
             cases += contexts * questions
             usage += forecast.of_case(length, None, has_context=has_context) * (contexts * groups)
             usage += forecast.of_case(length, 0, has_context=has_context) * (contexts * (questions - groups))
-    return Unbuilt(cases, usage)
+    return Unbuilt(cases * limits.samples, usage * limits.samples)

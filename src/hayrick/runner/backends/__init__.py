@@ -1,7 +1,7 @@
 """The ways to reach a model. A model API is one file with a `Backend`, and one line in `APIS`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -105,6 +105,16 @@ class Backend(Protocol):
         """It raises only for what should stop the whole run."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class TakesBatches(Protocol):
+    """A backend that answers several cases in one call."""
+
+    @property
+    def batch_size(self) -> int: ...
+
+    def ask_batch(self, cases: Sequence[CaseRecord]) -> list[Outcome]: ...
 
 
 @runtime_checkable
