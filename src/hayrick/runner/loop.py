@@ -191,8 +191,8 @@ class Loop:
             )
         except BaseException as error:
             outcomes = [error] * len(cases)
-        for finished in zip(cases, outcomes, strict=True):
-            self._finished.put(finished)
+        for place, case in enumerate(cases):
+            self._finished.put((case, outcomes[place]))
 
     def _finish(self) -> None:
         case, outcome = self._finished.get()
