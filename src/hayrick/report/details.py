@@ -154,7 +154,7 @@ def _in_words(verdict: Verdict) -> str:
     strictly = f" (strict: {word(verdict['strict'])})" if verdict["strict"] != verdict["score"] else ""
     unreadable = "" if verdict.get("readable", True) else ", with no answer to read"
     stopped = ", stopped at the output limit" if verdict["status"] == "truncated" else ""
-    repeated = f", over {verdict['samples']:,} samples (the first is shown)" if "samples" in verdict else ""
+    repeated = f", over {verdict['samples']:,} samples (the worst is shown)" if "samples" in verdict else ""
     return f"{word(verdict['score'])}{strictly}{unreadable}{stopped}{repeated}"
 
 

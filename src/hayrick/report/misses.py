@@ -83,14 +83,14 @@ def lost_by_depth(found: Mapping[str, Diagnosis]) -> list[Count]:
 
 def missed_by_depth(run: Scored) -> list[tuple[int, int]]:
     """For each band, how many questions about one of its statements alone were missed, and how many were scored."""
-    marks: list[list[bool]] = [[] for _ in DEPTH_BANDS]
+    marks: list[list[float]] = [[] for _ in DEPTH_BANDS]
     for case, verdict in zip(run.cases, run.verdicts, strict=True):
         # A balance or a count needs the rest of the context too, however few statements it lists.
         is_lookup = has_causes(case) and case["task"] != "balance" and not case["answers"][0].isdecimal()
         targets = [needle for needle in case["needles"] if needle["role"] == "target"]
         if is_lookup and len(targets) == 1 and "strict" in verdict:
-            marks[_band(targets[0]["depth"])].append(verdict["strict"] < 1)
-    return [(sum(band), len(band)) for band in marks]
+            marks[_band(targets[0]["depth"])].append(1 - verdict["strict"])  # the mean of its samples
+    return [(round(sum(band)), len(band)) for band in marks]
 
 
 def _band(depth: float) -> int:

@@ -48,7 +48,7 @@ class Options:
 class Scored:
     cases: list[AnswerLine]
     predictions: dict[str, Prediction]
-    """By id. Of several samples, the first that was scored, with the others as its `repeats`."""
+    """By id. Of several samples, the one that scored least, with the others as its `repeats`."""
     verdicts: list[Verdict]
     """One for each case."""
     summary: Scores
@@ -148,6 +148,14 @@ def _doubted_replies(
     return doubted
 
 
+def _worst_first(case: AnswerLine, prediction: Prediction) -> Prediction:
+    """So that where one reply is shown for a case, it is a miss if there is one."""
+    if not prediction.repeats:
+        return prediction
+    worst, *others = sorted(samples_of(prediction), key=lambda each: judge(case, each)["strict"])
+    return worst._replace(repeats=tuple(others))
+
+
 def _content_bytes(folder: Path) -> dict[str, int]:
     from hayrick.store.reader import StoredSet  # scoring a plain file starts without pyarrow
 
@@ -178,6 +186,7 @@ def score_file(
         found |= _doubted_replies(folder, manifest, everything, found.values(), tool_places)
         cases = selection.apply(everything, manifest)
         verdicts = [judge(case, found.get(case["id"])) for case in cases]
+        found |= {case["id"]: _worst_first(case, found[case["id"]]) for case in cases if case["id"] in found}
     except ScoringError as error:
         advice = seed_advice(manifest["recipe"]) if str(error).endswith(ANOTHER_SET) else ""
         raise HayrickError(f"{error}{advice}") from None
