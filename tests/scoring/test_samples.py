@@ -8,7 +8,9 @@ import pytest
 from helpers import ROOT, read_jsonl, write_jsonl
 
 import hayrick
+from hayrick.results.scored import Options, score_file
 from hayrick.results.verdicts import MIXED_SAMPLES
+from hayrick.selection import Selection
 
 
 def right(case):
@@ -80,3 +82,15 @@ def test_a_conflict_within_a_sample_and_a_sample_that_is_no_number_are_refused(
     rows = [{"id": case["id"], "output": "a"}, {"id": case["id"], "output": "b", "sample": sample}]
     with pytest.raises(hayrick.HayrickError, match=f"line 2: .*{message}"):
         hayrick.open(sets("text")).score(write_jsonl(tmp_path / "p.jsonl", rows))
+
+
+def test_every_sample_is_shown_and_the_report_takes_the_worst(scenes, cli, tmp_path):
+    case = read_jsonl(scenes / "answers.jsonl")[0]
+    rows = [
+        {"id": case["id"], "output": f"Sure. {right(case)}"},
+        {"id": case["id"], "output": "Eh?", "sample": 1},
+    ]
+    path = write_jsonl(tmp_path / "p.jsonl", rows)
+    shown = cli("show", scenes, case["id"], "--predictions", path).out
+    assert shown.index("Sure.") < shown.index("Eh?")
+    assert score_file(scenes, path, Selection(), Options()).predictions[case["id"]].output == "Eh?"

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
 from hayrick.results.scored import Options, Scored, score_file
-from hayrick.results.verdicts import Verdict
+from hayrick.results.verdicts import Verdict, judge, samples_of
 from hayrick.selection import Selection
 from hayrick.suite.choose import announce_downloads, choose, require_extras_for, with_own_ids
 from hayrick.suite.find import Suite
 from hayrick.suite.loads import build_for_scores, is_built_by_load
 from hayrick.suite.members import Member
-from hayrick_scoring.predictions import ANOTHER_SET
+from hayrick_scoring.predictions import ANOTHER_SET, sample_of
 from hayrick_scoring.records import Prediction
 
 if TYPE_CHECKING:
@@ -163,11 +163,10 @@ def replies_to(suite: Suite, case_id: str, run: Path, workers: Workers) -> list[
     for scored in by_set.values():
         assert scored.folder
         diagnoser = dict(diagnosers(scored.folder, scored.cases, _DRAWS_FOR_ONE_CASE)).get(case_id)
-        for verdict in scored.verdicts:
-            prediction = scored.predictions[verdict["id"]]
-            shown.append(
-                ShownReply(prediction, verdict, diagnoser.diagnose(prediction) if diagnoser else None)
-            )
+        for case in scored.cases:
+            for sample in sorted(samples_of(scored.predictions[case["id"]]), key=sample_of):
+                diagnosis = diagnoser.diagnose(sample) if diagnoser else None
+                shown.append(ShownReply(sample, judge(case, sample), diagnosis))
     return shown
 
 
