@@ -20,10 +20,13 @@ class Reply:
     cached_tokens: int | None = None
     output_tokens: int | None = None
     stop_reason: str | None = None
+    reasoning: str | None = None
+    """It is kept beside the reply, and not scored."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.text, str):
-            raise HayrickError(f"a Reply's text must be a string, not {type(self.text).__name__}")
+        for text in (self.text, self.reasoning or ""):
+            if not isinstance(text, str):
+                raise HayrickError(f"a Reply's text and reasoning must be strings, not {type(text).__name__}")
         for name in ("prompt_tokens", "cached_tokens", "output_tokens"):
             if (count := getattr(self, name)) is None:
                 continue

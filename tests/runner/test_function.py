@@ -178,10 +178,15 @@ def test_a_reply_records_its_counts_and_why_it_stopped(ladder, out):
     def ask(case):
         stop = {0: "end_turn", 50: "max_tokens", 100: "content_filter"}[case.depth]
         return hayrick.Reply(
-            right(case), prompt_tokens=np.int64(case.length), output_tokens=4, stop_reason=stop
+            right(case),
+            prompt_tokens=np.int64(case.length),
+            output_tokens=4,
+            stop_reason=stop,
+            reasoning="Hm.",
         )
 
     hayrick.open(ladder).run(ask, out, model="m", lengths=200)
+    assert {row["reasoning"] for row in read_jsonl(out)} == {"Hm."}
     assert sorted((row["status"], row["prompt_tokens"], row["output_tokens"]) for row in read_jsonl(out)) == [
         (status, 200, 4) for status in ("error", "ok", "truncated")
     ]

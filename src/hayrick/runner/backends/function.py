@@ -88,6 +88,7 @@ def _outcome_of_reply(reply: Reply) -> Outcome:
         prompt_tokens=reply.prompt_tokens,
         cached_tokens=reply.cached_tokens,
         output_tokens=reply.output_tokens,
+        reasoning=reply.reasoning or None,
     )
 
 
