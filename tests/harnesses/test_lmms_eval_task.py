@@ -29,11 +29,12 @@ from hayrick.results.formats import prediction_rows
 )
 def test_a_folder_of_logs_is_read(tmp_path, logged, fields, status, output):
     sample = {"doc_id": 0, "hayrick_cases": {"id": "a", "video_as": "file"} | logged} | fields
+    sample["token_counts"] = [{"input_tokens": 1672, "output_tokens": 3}]
     write_jsonl(tmp_path / "20261230_094000_samples_hayrick_video.jsonl", [sample])
     (tmp_path / "20261230_094000_results.json").write_text('{"results": {}}')
     ((_, row),) = prediction_rows(tmp_path)
     assert (row["id"], row["status"], row.get("output") or None) == ("a", status, output)
-    assert row["settings"] == {"video_as": "file"}
+    assert (row["settings"], row["prompt_tokens"]) == ({"video_as": "file"}, 1672)
 
 
 @pytest.fixture

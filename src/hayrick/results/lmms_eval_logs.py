@@ -1,7 +1,7 @@
 """The samples that lmms-eval logs for the task `hayrick_video`."""
 
 from hayrick.results.refusals import limit_of
-from hayrick.results.replies import Record, Reply, only
+from hayrick.results.replies import Record, Reply, Usage, only
 
 LOGGED_CASE = "hayrick_cases"
 """The harness logs a sample's metrics but not its document, so this metric says which case it was."""
@@ -26,4 +26,8 @@ def lmms_eval_result(row: Record) -> tuple[str, Reply]:
     texts = row.get("resps", row["filtered_resps"])
     logged = row[LOGGED_CASE]
     replies = (sample_reply(logged, text) for text in (texts if isinstance(texts, list) else [texts]))
-    return logged["id"], only(replies, "repeats")
+    counts = (row.get("token_counts") or [None])[0] or {}
+    usage = Usage(
+        prompt_tokens=counts.get("input_tokens") or None, output_tokens=counts.get("output_tokens") or None
+    )
+    return logged["id"], only(replies, "repeats")._replace(usage=usage)
