@@ -89,7 +89,8 @@ def _predictions(row: Record) -> list[Record]:
     elif "output" in row or row.get("status") in (*SCORED, *UNSCORED):
         return [row]
     elif LOGGED_CASE in row:
-        results, settings = [lmms_eval_result(row)], {"video_as": row[LOGGED_CASE]["video_as"]}
+        case_id, reply = lmms_eval_result(row)
+        lines, settings = [reply.row(case_id)], {"video_as": row[LOGGED_CASE]["video_as"]}
     elif "resps" in row and "doc" in row:
         case_id, reply = _lm_eval_result(row)
         lines = [reply.row(case_id)]
