@@ -111,10 +111,10 @@ def test_a_run_with_no_reply_has_no_score_rather_than_zero(sets, run):
     assert (metrics["too_long"], metrics["coverage"]) == (2, 0)
 
 
-def test_epochs_are_pooled_without_raising_the_coverage(sets, run):
+def test_epochs_are_averaged_without_raising_the_coverage(sets, run):
     case = next(hayrick.open(sets("text")).cases())
     metrics = run(sets("text"), lambda n, _: (case.answers[0] * n, "stop"), {"ids": case.id}, epochs=2)
-    assert (metrics["needle_score"], metrics["scored"], metrics["coverage"]) == (0.5, 2, 1 / 6)
+    assert (metrics["needle_score"], metrics["scored"], metrics["coverage"]) == (0.5, 1, 1 / 6)
 
 
 def test_each_task_has_its_own_scores(mixed_set, run, score_py):

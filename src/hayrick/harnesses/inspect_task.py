@@ -18,7 +18,9 @@ from hayrick.media.text.render import prompt
 from hayrick.results.inspect_logs import sample_reply
 from hayrick.results.replies import Record
 from hayrick.results.summary import summarise
+from hayrick.results.verdicts import mean_verdict
 from hayrick.store.reader import StoredSet
+from hayrick_scoring.intervals import grouped
 
 # Each case in flight is in memory several times over, and Inspect's own default climbs to 100.
 CONNECTIONS = 4
@@ -112,8 +114,9 @@ def summary() -> Metric:
     def compute(scores: list[SampleScore]) -> dict[str, float]:
         if not scores:
             return {"scored": 0, "coverage": 0}
-        cases = [each.sample_metadata["case"] for each in scores]
-        verdicts = [each.score.metadata for each in scores]
+        cases = list({each.sample_id: each.sample_metadata["case"] for each in scores}.values())
+        epochs = dict(grouped((each.score.metadata for each in scores), "id"))
+        verdicts = [mean_verdict(epochs[case["id"]]) for case in cases]
         result = summarise(cases, verdicts)
         figures = {
             name: math.nan if value is None else value

@@ -86,9 +86,11 @@ class LengthLimit:
         return count
 
     def _speaks_for(self, refused: int, length: int) -> bool:
-        if refused != length:
+        if not self._refused_ledgers or not refused <= length <= _WINDOW_EDGE * refused:
             return refused < length
-        return sum(n > self._longest_answered for n in self._refused_ledgers.values()) >= _REFUSALS_OF_LEDGERS
+        # Where some of a load fits, its other cases may too, in whatever order the server's tokenizer puts them.
+        beyond = [n for n in self._refused_ledgers.values() if n > _WINDOW_EDGE * self._longest_answered]
+        return len(beyond) >= _REFUSALS_OF_LEDGERS
 
     def _has_repeated(self, case: CaseRecord) -> bool:
         is_past_limit = any(self._longest_answered < n <= case.length for n in self._refusals)
