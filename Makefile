@@ -63,9 +63,11 @@ FAIRNESS_VENV := $(if $(filter --core-only,$(FLAGS)),.venv,.venv-all)
 fairness: $(FAIRNESS_VENV)/.installed ## Run solvers and baselines on every task; needs tesseract and torch, unless FLAGS=--core-only
 	$(FAIRNESS_VENV)/bin/python tools/check_fairness.py tasks $(FLAGS)
 
-fairness-media: build-all .venv-all/.installed ## Read and hear the demonstrations' scenes; SPEECH=PATH adds audio's shortcuts
+fairness-media: build-all .venv-all/.installed ## Read and hear the demonstrations' scenes and capacity's ledgers; SPEECH=PATH adds audio's shortcuts
 	$(ALL)/python tools/check_fairness.py media "$(OUT)/scenes-footage-1.0.0" --predictions "$(OUT)/.ocr.jsonl"
 	$(ALL)/python tools/check_fairness.py media "$(OUT)/scenes-speech-1.0.0" --max-length 10min --predictions "$(OUT)/.asr.jsonl" $(addprefix --shortcuts ,$(SPEECH))
+	$(ALL)/python tools/check_fairness.py halves
+	$(ALL)/python tools/check_fairness.py ceilings --work "$(OUT)/.ceilings"
 
 prove-gate: .venv-all/.installed ## Damage real engines, and check the gate's verdicts; needs llama-server, and an hour of CPU
 	$(INSTALL_ALL) gguf==0.19.0

@@ -4,8 +4,11 @@
     python tools/check_fairness.py tasks --core-only [--seed N] [--work DIR]
     python tools/check_fairness.py capacity [--seed N] [--work DIR]
     python tools/check_fairness.py media [SET --predictions FILE] [--shortcuts SPEECH] [--work DIR]
+    python tools/check_fairness.py ceilings [--scenes N] [--max-load N] [--work DIR]
+    python tools/check_fairness.py halves [--seed N] [--work DIR]
 
 Without --core-only, video needs tesseract, and audio and the real model need torch and transformers.
+So do the ceilings.
 """
 
 import argparse
@@ -14,7 +17,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from fairness import capacity, core, core_media, paper
+from fairness import capacity, capacity_media, core, core_media, paper
 
 import hayrick
 
@@ -53,6 +56,14 @@ def check_media(options: argparse.Namespace, work: Path) -> list[str]:
     return misses
 
 
+def check_ceilings(options: argparse.Namespace, work: Path) -> list[str]:
+    return capacity_media.check_ceilings(work, options.scenes, options.max_load)
+
+
+def check_halves(options: argparse.Namespace, work: Path) -> list[str]:
+    return capacity_media.check_halves(work, seed_of(options))
+
+
 def seed_of(options: argparse.Namespace) -> int:
     return secrets.randbelow(10**12) if options.seed is None else int(options.seed)
 
@@ -82,7 +93,21 @@ def make_parser() -> argparse.ArgumentParser:
     ledgers = commands.add_parser("capacity", help="try only the solver and the shortcuts for ledgers")
     ledgers.set_defaults(check=check_capacity)
 
-    for command in (tasks, ledgers):
+    ceilings = commands.add_parser(
+        "ceilings", help="read whole ledgers in four media, and give the capacities"
+    )
+    ceilings.set_defaults(check=check_ceilings)
+    ceilings.add_argument(
+        "--scenes", type=int, default=2, metavar="N", help="of each load; two have both voices"
+    )
+    ceilings.add_argument("--max-load", type=int, metavar="N", help="default: every load of each set")
+
+    halves = commands.add_parser(
+        "halves", help="try audiovisual ledgers with only the picture, or only the sound"
+    )
+    halves.set_defaults(check=check_halves)
+
+    for command in (tasks, ledgers, halves):
         command.add_argument("--seed", type=int, metavar="N", help="of the scenes; default: a fresh one")
 
     media = commands.add_parser("media", help="read or hear a set of scenes, and try the medium's shortcuts")
@@ -99,7 +124,7 @@ def make_parser() -> argparse.ArgumentParser:
         help="for the shortcuts, of each of two seeds; 0 leaves out video's",
     )
 
-    for command in (tasks, ledgers, media):
+    for command in (tasks, ledgers, media, ceilings, halves):
         command.add_argument(
             "--work", type=Path, metavar="DIR", help="keep sets and readings here, to use again"
         )

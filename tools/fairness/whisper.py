@@ -1,7 +1,7 @@
 """Hearing speech with Whisper: freely, or held to a choice of words. Needs torch and transformers."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import cache
 from inspect import signature
@@ -49,21 +49,27 @@ class Decoder:
     def free_word(self) -> str:
         return self._tokenizer.convert_ids_to_tokens(int(self._next.argmax())).lstrip("Ġ").lower()
 
-    def choose(self, options: tuple[str, ...]) -> str:
-        """Write the likeliest option. Best first, so a token is decoded only while it could still win."""
+    def choose(self, options: tuple[str, ...], penalties: Mapping[str, float] | None = None) -> str:
+        """Write the likeliest option. Best first, so a token is decoded only while it could still win.
+
+        `penalties` are in nats, such as another recogniser's cost for each option.
+        """
+        penalties = penalties or dict.fromkeys(options, 0.0)
         spelled = {
             _tokens(f" {form}"): option for option in options for form in (option, option.capitalize())
         }
-        states, heap = {(): (self._past, self._next)}, [(0.0, ())]
+        states, heap = {(): (self._past, self._next)}, [(0.0, 0.0, ())]
         while True:
-            cost, begun = heapq.heappop(heap)
+            _, cost, begun = heapq.heappop(heap)
             if begun:
                 states[begun] = self._step(deepcopy(states[begun[:-1]][0]), begun[-1:])
             if begun in spelled:
                 self._past, self._next = states[begun]
                 return spelled[begun]
             for token in {tokens[len(begun)] for tokens in spelled if tokens[: len(begun)] == begun}:
-                heapq.heappush(heap, (cost - float(states[begun][1][token]), (*begun, token)))
+                longer, total = (*begun, token), cost - float(states[begun][1][token])
+                least = min(penalties[spelled[each]] for each in spelled if each[: len(longer)] == longer)
+                heapq.heappush(heap, (total + least, total, longer))
 
     def _step(self, past: Any, tokens: tuple[int, ...]) -> tuple[Any, Any]:
         """The decoder's cache after these tokens, and the log-probabilities of the next."""
