@@ -124,3 +124,12 @@ def test_media_compare_on_the_loads_that_both_have(scored, capsys):
     assert f"seen has {lower['ratio']:.2f} times the capacity of capacity-text" in capsys.readouterr().out
     shown = page(SuiteReport.of({"model": by_set}, list(by_set), strict=False))
     assert f"its capacity in video is <b>{lower['ratio']:.2f} times</b> that in text" in shown
+
+
+def test_one_models_headline_gives_its_capacity_in_every_medium(scored):
+    by_set = {"read": scored(5000), "seen": in_video(scored(5000), [16, 32, 64])}
+    found, _, _ = opening(SuiteReport.of({"model": by_set}, list(by_set), strict=False))
+    read, seen = (each.summary["capacity"]["statements"] for each in by_set.values())
+    assert f"is at least {read} on read and at least {seen} on seen." in found.claim
+    (bound,) = found.reasons
+    assert "only a lower bound" in bound and bound.endswith("on read and seen.")

@@ -1,7 +1,7 @@
 """What opens a report on ledgers: which model has the higher capacity, and the table of capacities."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from itertools import permutations
 from math import comb
 from typing import cast
@@ -34,6 +34,18 @@ def capacity_opening(label: str, report: Report, models: list[str]) -> tuple[Ver
     rows += [Row(model, number, []) for number, model in enumerate(models) if not report.run_of(model)]
     headings = ["Capacity, over all tasks", *report.tasks, "Reply limit", "Tokens written", "Climb"]
     return _verdict(label, runs, ratios), Table(label, headings, rows, has_headline=False)
+
+
+def across_sets(runs: Mapping[str, Run]) -> Verdict:
+    """For one model that has a capacity on each of several sets. `runs` are by the set's label."""
+    figures = [f"{capacity_words(run, None)[0]} on {label}" for label, run in runs.items()]
+    labels_by_bound = defaultdict(list)
+    for label, run in runs.items():
+        for bound in _bounds([run]):
+            labels_by_bound[bound].append(label)
+    reasons = [f"{bound} This holds on {listed(labels)}." for bound, labels in labels_by_bound.items()]
+    name = in_sentence(next(iter(runs.values())).name)
+    return Verdict(f"In statements, the capacity of {name} is {listed(figures)}.", reasons)
 
 
 def _ratios(runs: list[Run]) -> _Ratios:

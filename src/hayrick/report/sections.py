@@ -8,7 +8,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from hayrick.report.capacity import capacity_opening
+from hayrick.report.capacity import across_sets, capacity_opening
 from hayrick.report.cautions import reasons_of, warnings_of
 from hayrick.report.cells import depth_grid, lengths_of, task_grid
 from hayrick.report.drawing import saved
@@ -42,9 +42,13 @@ class Section:
 
 
 def opening(suite: SuiteReport) -> tuple[Verdict, list[Table], Ranking | None]:
-    """Each set of ledgers has a verdict of its own, and the other sets share one, which rests on the ranking."""
-    found = [capacity_opening(label, each, suite.models) for label, each in suite.along("load").sets.items()]
+    """Models get a verdict on each set of ledgers, and one on all the other sets, which rests on the ranking."""
+    ledgers = suite.along("load").sets
+    found = [capacity_opening(label, each, suite.models) for label, each in ledgers.items()]
     verdicts, tables, ranking = [each for each, _ in found], [table for _, table in found], None
+    runs = {label: run for label, each in ledgers.items() for run in each.runs if run.capacity(None)}
+    if len(suite.models) == 1 and len(runs) == len(ledgers) > 1:
+        verdicts = [across_sets(runs)]
     if (others := suite.along("length")).sets:
         ranking = rank(others)
         verdicts.append(verdict(others, ranking))
