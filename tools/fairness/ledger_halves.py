@@ -21,7 +21,8 @@ from fairness.measuring import Choices, Trial, crossed_score, trial
 from fairness.sets import answer_lines
 from hayrick import HaystackSet
 from hayrick.media.audio import SAMPLE_RATE
-from hayrick.media.audio.ledger_sound import VOICE
+from hayrick.media.audio.ledger_sound import VOICE, WORD_GAP
+from hayrick.media.audiovisual.place import _MARGIN
 from hayrick.media.ledger import ABSENT, named_bank, stored_bank
 from hayrick.store.reader import StoredSet
 
@@ -41,9 +42,9 @@ class Mention(NamedTuple):
 
 
 class Half:
-    def __init__(self, mentions: Sequence[Mention], lengths: dict[str, int]) -> None:
-        """`lengths` is how long each name takes to say, in tenths of a second."""
-        self.mentions, self.lengths = mentions, lengths
+    def __init__(self, mentions: Sequence[Mention], stays: dict[str, int]) -> None:
+        """`stays` has, for each name, the seconds for which a picture stays while that name is spoken."""
+        self.mentions, self.stays = mentions, stays
         counts = Counter((each.name, each.pays) for each in mentions)
         self.roles = {
             name: tuple(min(counts[name, pays], HEAVY) for pays in (True, False, None)) for name, _ in counts
@@ -57,16 +58,23 @@ class Half:
         if task == "rank":
             odds = self._odds_at_rank(payer, int(re.findall(r"\d+", question)[0]))
             return {name: math.floor(math.log2(own + 1e-4)) for name, own in odds.items()}
-        seconds = next((each.seconds for each in self.mentions if each.name == payer and each.pays), None)
-        return {
-            name: (roles, seconds, self.lengths[name] // 3 if seconds not in (None, 2) else None)
-            for name, roles in self.roles.items()
-            if name != payer
-        }
+        return self._kinds_of_payees(payer)
 
     def estimated_total(self, payer: str) -> int:
         """A name is paid as often as it pays, so a half mentions it about once for each of its payments."""
         return sum(each.name == payer for each in self.mentions)
+
+    def _kinds_of_payees(self, payer: str) -> dict[str, Hashable]:
+        """For a payer that pays once. A picture's stay must fit the name that is spoken meanwhile."""
+        if own := next((each for each in self.mentions if each.name == payer and each.pays), None):
+            fitting = {name: roles for name, roles in self.roles.items() if self.stays[name] == own.seconds}
+            return fitting or dict(self.roles)
+        shown = Counter(
+            each.name for each in self.mentions if each.pays is False and each.seconds == self.stays[payer]
+        )
+        return {
+            name: (min(shown[name], HEAVY), max(roles)) for name, roles in self.roles.items() if name != payer
+        }
 
     def _odds_at_rank(self, payer: str, rank: int) -> Counter[str]:
         """A payee shows only where the payer is in the other half. The payer's own mentions suggest where."""
@@ -184,18 +192,23 @@ def _measure(built: HaystackSet) -> Measured:
     for _, group in groupby(stored.cases(), key=lambda case: case.context_id):
         cases = list(group)
         ledger, clips = cases[0].ledger.read(), clip_lengths(named_bank(cases[0], VOICE))
-        lengths = {name: 10 * sum(map(clips.get, name.split())) // SAMPLE_RATE for name in ledger.names}
+        stays = {name: _stay([clips[word] for word in name.split()]) for name in ledger.names}
         mentions: dict[str, list[Mention]] = {way: [] for way in HALVES}
         columns = ledger.payers, ledger.payees, ledger.columns["payer_lefts"], ledger.columns["frame_counts"]
         for payer, payee, left, seconds in zip(*(column.tolist() for column in columns), strict=True):
             shown, spoken = (payee, payer) if left == ABSENT else (payer, payee)
             mentions["picture"].append(Mention(ledger.names[shown], left != ABSENT, seconds))
             mentions["sound"].append(Mention(ledger.names[spoken], None, None))
-        halves = {way: Half(own, lengths) for way, own in mentions.items()}
+        halves = {way: Half(own, stays) for way, own in mentions.items()}
         for case in cases:
             measured.chances[case.task].append(lines[case.id]["chance"])
             measured.add(halves, case.task, case.question, case.answers)
     return measured
+
+
+def _stay(clip_lengths: Sequence[int]) -> int:
+    spoken = sum(clip_lengths) + WORD_GAP * (len(clip_lengths) - 1)
+    return math.ceil((spoken + 2 * _MARGIN) / SAMPLE_RATE)
 
 
 def _payer(question: str) -> str:
