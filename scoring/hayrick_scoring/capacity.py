@@ -117,8 +117,10 @@ def capacity_text(capacity: Record | None, lowest: int) -> str:
         return "none: some cases of the lowest load were not run, or ended in an error"
     if capacity["limited_by"] == "floor":
         return f"under {lowest:,} statements"
-    text = "{statements:,} statements [95%: {interval[0]:,} to {interval[1]:,}]".format_map(capacity)
-    return f"at least {text}: {BOUNDS[capacity['limited_by']]}" if capacity["limited_by"] else text
+    if capacity["limited_by"]:
+        bound = "at least {statements:,} statements [95%: {interval[0]:,} or more]".format_map(capacity)
+        return f"{bound}: {BOUNDS[capacity['limited_by']]}"
+    return "{statements:,} statements [95%: {interval[0]:,} to {interval[1]:,}]".format_map(capacity)
 
 
 def budget_of(verdicts: Sequence[Verdict]) -> Record:

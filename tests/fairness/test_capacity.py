@@ -17,8 +17,8 @@ def test_no_shortcut_beats_chance_and_the_best_comes_near_it(load, scenes):
 def test_a_generator_with_tells_is_caught(monkeypatch):
     make_mutual = ledger_payments._make_mutual
 
-    def among_rare_words(draws, payers, payees, is_rare):
-        return make_mutual(draws, payers, payees, ~is_rare)
+    def among_rare_words(draws, payers, payees, is_rare, paid):
+        return make_mutual(draws, payers, payees, ~is_rare, paid)
 
     monkeypatch.setattr(ledger_payments, "_make_mutual", among_rare_words)
     monkeypatch.setattr(ledger_payments, "STRETCHES", 1)

@@ -118,8 +118,8 @@ def test_the_payee_in_find_is_never_a_heavy_name():
         assert received[question.answers[0]] <= 3
 
 
-@pytest.mark.parametrize(("load", "share"), [(256, 0.6)])
-def test_names_share_words_in_larger_ledgers(load, share):
+def test_names_share_words_in_larger_ledgers():
+    load, share = 256, 0.6
     is_shared = []
     for pairs, _ in scenes(load):
         names_with = Counter(word for name in {payer for payer, _ in pairs} for word in name.split())
