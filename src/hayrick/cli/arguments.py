@@ -31,7 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="hayrick",
         description="Needle-in-a-haystack benchmarks for long-context models, in text, video and audio.",
-        epilog="Start with: hayrick run core/text --model NAME --base-url URL --max-length 32K --out NAME.jsonl",
+        epilog="Start with: hayrick run capacity/text --model NAME --base-url URL --out NAME.jsonl",
     )
     parser.add_argument("--version", action="version", version=f"hayrick {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
