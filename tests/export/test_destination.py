@@ -1,6 +1,6 @@
 import pickle
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
 import pytest
@@ -21,8 +21,14 @@ def contents(folder):
 
 class PicklesAndRepeats(ThreadPoolExecutor):
     def submit(self, job):
-        super().submit(pickle.loads(pickle.dumps(job)))
-        return super().submit(pickle.loads(pickle.dumps(job)))
+        twin = super().submit(pickle.loads(pickle.dumps(job)))
+
+        def run_beside_twin():
+            result = pickle.loads(pickle.dumps(job))()
+            wait([twin])  # or it may still be writing after the export has ended
+            return result
+
+        return super().submit(run_beside_twin)
 
 
 @pytest.mark.parametrize("name", ["files", "mp4", "parquet", "webdataset", "gemini-batch"])
@@ -74,7 +80,7 @@ def test_a_failed_export_leaves_the_last_one_whole(sets, cli, tmp_path, monkeypa
         ("csv", "file/below", "is a file"),
         ("jsonl", ".", "is a folder"),
         ("files", "-", "cannot be -"),
-        ("mp4", "out", "for video sets"),
+        ("mp4", "out", "for video or audiovisual sets"),
         ("gemini-batch", "out", "needs --model"),
         ("jsonl --temperature 0", "out", "no model settings"),
         ('openai-batch --model m --extra-body {"messages":[]}', "out", "may not set"),

@@ -42,6 +42,7 @@ def books(tmp_path_factory):
 @pytest.fixture
 def nll(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(ModelOptions, "open", lambda options: Counting())
+    monkeypatch.setattr(ModelOptions, "extra", "run")  # this model needs no torch
     return lambda built, *flags: cli("nll", built.path, "--model", "m", "--out", tmp_path / "p.jsonl", *flags)
 
 

@@ -128,10 +128,12 @@ def test_context_worth_is_asked_for_on_the_same_last_tokens_after_the_start_toke
     }
 
 
-def test_what_cannot_be_honoured_is_refused(nll, cli, sets, out):
+def test_what_cannot_be_honoured_is_refused(nll, server, cli, sets, out):
     assert "past the server's window" in nll("--window", "6K").err
     assert "leave them out" in nll("--dtype", "float16").err
-    assert 'task = "nll"' in cli("nll", sets("text"), "--model", "m", "--out", out).err
+    assert (
+        'task = "nll"' in cli("nll", sets("text"), "--model", "m", "--base-url", server.url, "--out", out).err
+    )
     assert not out.exists()
 
 
