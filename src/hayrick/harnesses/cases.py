@@ -1,7 +1,7 @@
 """What the harnesses share: the cases that their options ask for, and the verdicts on them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from inspect import currentframe, signature
 from typing import TYPE_CHECKING, Any, cast
@@ -102,7 +102,7 @@ def verdict_of(case: AnswerLine, reply: Reply) -> Verdict:
     return judge(case, Prediction(case["id"], reply.status, reply.output, where=case["id"]))
 
 
-def capacity_metrics(cases: Sequence[AnswerLine], verdicts: Sequence[Record]) -> dict[str, float]:
+def capacity_metrics(cases: Sequence[AnswerLine], verdicts: Sequence[Mapping[str, Any]]) -> dict[str, float]:
     """For ledgers: each task's capacity in statements, and the whole set's. NaN where there is no figure."""
     first = cast(Record, cases[0])
     if "load" not in first:
