@@ -30,6 +30,8 @@ MACHINES = [
 PYTHONS = ["3.11", "3.12", "3.13"]
 # The tests that lean hardest on other people's libraries: datasets, pyarrow, the Hub's client and OpenAI's.
 ON_OPEN_RANGES = ["export", "hub", "store", "runner"]
+# Slow ones among them, which test our own logic.
+NOT_ON_OPEN_RANGES = ["runner/test_climb.py", "runner/test_limit_and_samples.py", "export/test_kvpress.py"]
 LIGHT_BYTES = 500_000_000
 
 
@@ -186,4 +188,5 @@ def test_the_wheel_works_anywhere_with_the_newest_releases(run, tmp_path):
     folders = [list((ROOT / "tests").glob(pattern)) for pattern in ON_OPEN_RANGES]
     assert all(folders), "a folder in ON_OPEN_RANGES has moved"
     flags = ["-q", "-n", "auto", "--maxprocesses", "4", "-m", "not heavy", "--basetemp", tmp_path / "pytest"]
+    flags += [f"--ignore={ROOT / 'tests' / name}" for name in NOT_ON_OPEN_RANGES]
     sys.stdout.write(run("venv/bin/pytest", *flags, *chain(*folders)))
