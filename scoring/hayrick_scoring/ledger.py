@@ -32,7 +32,8 @@ def ledger_names(text: str, size: int) -> list[str]:
     """Each run of the bank's words, cut into names of `size` words. A word left over counts as a name too."""
     names = []
     for item in list_items(text):
-        for words in (list(run) for in_bank, run in groupby(item, BANK.__contains__) if in_bank):
+        for in_bank, run in groupby(item, key=lambda word: word in BANK):
+            words = list(run) if in_bank else []
             names += [" ".join(words[start : start + size]) for start in range(0, len(words), size)]
     return names
 

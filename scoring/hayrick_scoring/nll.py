@@ -64,10 +64,8 @@ def running_sums(documents: Sequence[Sequence[float]]) -> Iterator[tuple[int, di
     for position in log_spaced_positions(max(map(len, documents), default=0)):
         for index, losses in enumerate(documents):
             sums[index] += math.fsum(losses[previous:position])
-        yield (
-            position,
-            {index: sums[index] for index, losses in enumerate(documents) if len(losses) >= position},
-        )
+        reaching = {index: sums[index] for index, losses in enumerate(documents) if len(losses) >= position}
+        yield position, reaching
         previous = position
 
 
