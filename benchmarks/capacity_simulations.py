@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import NamedTuple
 
-from hayrick.results.capacity_ratio import ratio_direction
-from hayrick.results.compare_capacity import LARGE_LOSS, ratio_tests
-from hayrick.results.paired import USUAL_LEVEL
+from hayrick.scores.capacity_ratio import ratio_direction
+from hayrick.scores.compare_capacity import LARGE_LOSS, ratio_tests
+from hayrick.scores.paired import USUAL_LEVEL
 from hayrick_scoring.capacity import Climb, capacity_of, climb_of, doublings
 from hayrick_scoring.intervals import grouped
 from hayrick_scoring.records import Record

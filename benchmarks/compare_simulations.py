@@ -15,11 +15,11 @@ import simulations
 from simulations import CORE_LENGTHS, ESSAY_LENGTHS, NORMAL, TASKS, Model, falling, flat
 
 from hayrick.media import MEDIA
-from hayrick.results.compare import compare
-from hayrick.results.paired import Pair
-from hayrick.results.parts import findings, parts_of
-from hayrick.results.scored import Scored
-from hayrick.results.verdicts import Hit, Verdict
+from hayrick.scores.compare import compare
+from hayrick.scores.paired import Pair
+from hayrick.scores.parts import findings, parts_of
+from hayrick.scores.scored import Scored
+from hayrick.scores.verdicts import Hit, Verdict
 
 TO_128K = CORE_LENGTHS[:7]
 BASELINES = {"half": Model(flat(0.5)), "95%": Model(flat(0.95)), "falling": Model(falling(60_000, 1))}

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from hayrick.report.power_law import FIRST_POSITION, Floats, Law, find_law, least_squares
-from hayrick.results.nll_scores import ContextWorth, context_worth, interval_over_documents
 from hayrick.runner.context_worth import cut_contexts, target_size
+from hayrick.scores.nll_scores import ContextWorth, context_worth, interval_over_documents
 from hayrick_scoring.nll import log_spaced_positions
 
 PASSAGE = 256

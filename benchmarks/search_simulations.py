@@ -11,10 +11,10 @@ from statistics import fmean, median
 import simulations
 from simulations import CORE_LENGTHS, ESSAY_LENGTHS, Model, falling, flat, step
 
-from hayrick.results import DEFAULT_THRESHOLD
-from hayrick.results.effective_length import EffectiveLength, effective_length
-from hayrick.results.verdicts import Verdict
 from hayrick.runner.length_search import LengthSearch
+from hayrick.scores import DEFAULT_THRESHOLD
+from hayrick.scores.effective_length import EffectiveLength, effective_length
+from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 
 SETS = {

@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import NormalDist, fmean, stdev
 
-from hayrick.results import DEFAULT_THRESHOLD
-from hayrick.results.effective_length import EffectiveLength, effective_length
-from hayrick.results.summary import tier_counts
-from hayrick.results.tallies import mean_and_interval, observed
-from hayrick.results.verdicts import Verdict, judge
+from hayrick.scores import DEFAULT_THRESHOLD
+from hayrick.scores.effective_length import EffectiveLength, effective_length
+from hayrick.scores.summary import tier_counts
+from hayrick.scores.tallies import mean_and_interval, observed
+from hayrick.scores.verdicts import Verdict, judge
 from hayrick_scoring.headline import headline
 from hayrick_scoring.intervals import Z_FOR_95_PERCENT
 

@@ -3,9 +3,9 @@
 from helpers import said
 
 from hayrick.media import MEDIA
-from hayrick.results.scored import Scored
-from hayrick.results.summary import summarise
-from hayrick.results.verdicts import judge
+from hayrick.scores.scored import Scored
+from hayrick.scores.summary import summarise
+from hayrick.scores.verdicts import judge
 
 
 def _line(name, **fields):

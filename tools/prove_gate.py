@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from gate_proof import llama_server
 
 import hayrick
-from hayrick.results.comparison_sentences import nats_text
+from hayrick.scores.comparison_sentences import nats_text
 
 SEEDS = ("own", "404", "505")
 """The recipe's, and two more, chosen before any was run. After a change to the questions, take three new ones."""

@@ -15,10 +15,10 @@ from hayrick.errors import HayrickError
 from hayrick.report.drawing import drawable, look, saved, style
 from hayrick.report.runs import Report, Run, named_files
 from hayrick.report.wording import capacity_words, chance_by_load, listed
-from hayrick.results.scored import Options
+from hayrick.scores.scored import Options
 from hayrick.selection import Selection
-from hayrick.suite.find import find_sets
-from hayrick.suite.predictions import score_runs
+from hayrick.sets.find import find_sets
+from hayrick.sets.predictions import score_runs
 
 ROOT = Path(__file__).resolve().parents[1]
 SET = "capacity/text"

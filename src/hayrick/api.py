@@ -20,18 +20,18 @@ from hayrick.errors import TooLongError as TooLongError
 from hayrick.media import MEDIA, medium_of, renderer_of
 from hayrick.media.text.render import prompt
 from hayrick.reply import Reply as Reply
-from hayrick.results.scored import Options, score_file
+from hayrick.scores.scored import Options, score_file
 from hayrick.selection import Selection
+from hayrick.sets.choose import Chosen, choose, require_extras_for, with_own_ids
+from hayrick.sets.find import Sources, Suite, find_on_hub, find_sets
+from hayrick.sets.loads import is_built_by_load
+from hayrick.sets.members import FolderMember, Member
+from hayrick.sets.predictions import as_file, file_to_write, predictions_file, score_runs, scores_json
 from hayrick.store.reader import StoredSet
-from hayrick.suite.choose import Chosen, choose, require_extras_for, with_own_ids
-from hayrick.suite.find import Sources, Suite, find_on_hub, find_sets
-from hayrick.suite.loads import is_built_by_load
-from hayrick.suite.members import FolderMember, Member
-from hayrick.suite.predictions import as_file, file_to_write, predictions_file, score_runs, scores_json
 
 if TYPE_CHECKING:
     from hayrick.runner.run import Limits
-    from hayrick.suite.run import RunOne
+    from hayrick.sets.run import RunOne
 
 _ACCESSORS = {
     "text": "prompt()",
@@ -232,7 +232,7 @@ class HaystackSet:
         With `find_length`, only the cases that settle the effective length are asked. Ledgers are asked a load
         at a time until the model fails, unless `all_loads` is set.
         """
-        from hayrick.suite.run import SuiteRun
+        from hayrick.sets.run import SuiteRun
 
         require_extras(*MEDIA[self.modality].extras)
         run_one = _runner(ask, model, batch_size)
@@ -311,7 +311,7 @@ class HaystackSuite:
         **selection: Any,
     ) -> dict[str, Any]:
         """As `HaystackSet.run`, for each set that asks questions. `out` is a folder."""
-        from hayrick.suite.run import SuiteRun
+        from hayrick.sets.run import SuiteRun
 
         run_one = _runner(ask, model, batch_size)
         limits = _limits(concurrency, find_length, all_loads, limit, samples)

@@ -8,7 +8,7 @@ from helpers import build, write_jsonl, write_ledger_recipe
 
 import hayrick.harnesses
 from hayrick.errors import HayrickError
-from hayrick.results.formats import prediction_rows
+from hayrick.scores.formats import prediction_rows
 
 
 @pytest.mark.parametrize(

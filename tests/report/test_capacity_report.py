@@ -10,8 +10,8 @@ from hayrick.report.points import by_length, by_tokens_written
 from hayrick.report.runs import SuiteReport
 from hayrick.report.sections import opening
 from hayrick.report.write import page
-from hayrick.results.media_capacity import media_ratios
-from hayrick.results.scored import Options, score_file
+from hayrick.scores.media_capacity import media_ratios
+from hayrick.scores.scored import Options, score_file
 from hayrick.selection import Selection
 
 

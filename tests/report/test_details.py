@@ -9,7 +9,7 @@ from made_up_results import CORE, scored
 
 from hayrick.report.details import excerpt, packed_details, spans_in_judged, spans_in_output, text_judged
 from hayrick.report.runs import SuiteReport
-from hayrick.results.verdicts import judge
+from hayrick.scores.verdicts import judge
 
 CASE = CORE[0] | {"candidates": ["plum", "kite"]}
 TALK = "It could be plum or fig. " * 50

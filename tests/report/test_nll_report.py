@@ -6,7 +6,7 @@ from helpers import build, prose, write_jsonl, write_recipe
 from scipy.optimize import curve_fit
 
 from hayrick.report.power_law import Law, find_law, fit_curve, fit_many, law_of
-from hayrick.results.nll_scores import context_worth
+from hayrick.scores.nll_scores import context_worth
 
 X = np.unique(np.round(10 ** (np.arange(51) / 10))).astype(int)
 

@@ -13,9 +13,9 @@ from hayrick.report.drawing import saved, style
 from hayrick.report.figures import curves_figure, heat_map
 from hayrick.report.runs import Report, Run
 from hayrick.report.wording import percent
-from hayrick.results.scored import Scored
-from hayrick.results.summary import summarise
-from hayrick.results.verdicts import judge
+from hayrick.scores.scored import Scored
+from hayrick.scores.summary import summarise
+from hayrick.scores.verdicts import judge
 from hayrick_scoring.records import UNSCORED
 
 SCALES = {scale.unit: scale for scale in (medium.scale({"fps": 1}) for medium in MEDIA.values())}

@@ -7,8 +7,8 @@ from helpers import build, prose, read_jsonl, write_jsonl, write_recipe
 
 from hayrick.errors import HayrickError
 from hayrick.report.runs import named_files
-from hayrick.results.cuts import FEW_TOKENS
-from hayrick.results.summary import summarise
+from hayrick.scores.cuts import FEW_TOKENS
+from hayrick.scores.summary import summarise
 from hayrick.sources.own_output import is_own_file
 from hayrick.tasks import all_tasks
 from hayrick.tasks.scene import SCENE_TASKS
@@ -37,7 +37,7 @@ def test_the_same_input_gives_the_same_bytes_whatever_the_name(cli, sets, tmp_pa
 def test_the_scores_warnings_come_first_on_the_page(cli, sets, tmp_path, monkeypatch):
     warnings = [{"message": "a <b> was cut", "cases": 1200}]
     monkeypatch.setattr(
-        "hayrick.results.scored.summarise", lambda *given: summarise(*given) | {"warnings": warnings}
+        "hayrick.scores.scored.summarise", lambda *given: summarise(*given) | {"warnings": warnings}
     )
     cli("report", sets("text"), perfect(sets("text"), tmp_path / "p.jsonl"), "--out", tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text()

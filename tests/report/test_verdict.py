@@ -13,8 +13,8 @@ from hayrick.report.ranking import rank
 from hayrick.report.runs import SuiteReport
 from hayrick.report.verdict import verdict
 from hayrick.report.write import page
-from hayrick.results.compare import compare
-from hayrick.results.verdicts import judge
+from hayrick.scores.compare import compare
+from hayrick.scores.verdicts import judge
 from hayrick_scoring.records import Prediction
 
 MANIFEST = {"source": {"substituted": False}, "haystack": {"source_length": 10**6}}

@@ -7,7 +7,7 @@ import pytest
 from helpers import build, prose, read_jsonl, write_jsonl, write_recipe, write_scene_recipe
 
 import hayrick
-from hayrick.results.refusals import limit_of
+from hayrick.scores.refusals import limit_of
 
 WINDOW = (400, {"error": {"code": "context_length_exceeded"}})
 TOO_LARGE = (413, "<html>")

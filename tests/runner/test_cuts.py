@@ -6,7 +6,7 @@ import threading
 import pytest
 from helpers import build, make_film, make_speech, prose, read_jsonl, write_jsonl, write_recipe
 
-from hayrick.results.cuts import CUT
+from hayrick.scores.cuts import CUT
 
 LENGTHS = [1000, 2000, 4000, 8000, 16000]
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import build, make_speech, read_jsonl, write_jsonl, write_recipe
 from loopback import JsonHandler, LoopbackServer
 
-from hayrick.results.formats import prediction_rows
+from hayrick.scores.formats import prediction_rows
 
 ONE = ("--lengths", 200, "--depths", 0)
 

@@ -3,7 +3,7 @@
 import pytest
 from helpers import read_jsonl, said
 
-from hayrick.results.verdicts import judge
+from hayrick.scores.verdicts import judge
 
 RIGHT = [
     ("Große Straße", "In der GROSSEN oder GROSSE STRASSE."),

@@ -3,10 +3,10 @@
 import pytest
 from helpers import read_jsonl, said
 
-from hayrick.results.effective_length import NEAR_CHANCE
-from hayrick.results.summary import summarise
-from hayrick.results.summary_text import as_text
-from hayrick.results.verdicts import RAN_OUT, judge
+from hayrick.scores.effective_length import NEAR_CHANCE
+from hayrick.scores.summary import summarise
+from hayrick.scores.summary_text import as_text
+from hayrick.scores.verdicts import RAN_OUT, judge
 from hayrick_scoring.records import UNSCORED
 
 LENGTHS = [2000, 4000, 8000, 16000]

@@ -7,7 +7,7 @@ from recount import count
 from scipy import stats
 
 from hayrick import HayrickError
-from hayrick.results.nll_scores import cumulative_nll, interval_over_documents
+from hayrick.scores.nll_scores import cumulative_nll, interval_over_documents
 
 
 def documents(folder, length, trials=3, **keys):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from helpers import read_jsonl, said
 
-from hayrick.results.verdicts import judge
+from hayrick.scores.verdicts import judge
 from hayrick_scoring.answer import read_reply
 from hayrick_scoring.values import needles_of
 

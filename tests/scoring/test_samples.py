@@ -8,8 +8,8 @@ import pytest
 from helpers import ROOT, read_jsonl, write_jsonl
 
 import hayrick
-from hayrick.results.scored import Options, score_file
-from hayrick.results.verdicts import MIXED_SAMPLES
+from hayrick.scores.scored import Options, score_file
+from hayrick.scores.verdicts import MIXED_SAMPLES
 from hayrick.selection import Selection
 
 

@@ -14,12 +14,12 @@ from scipy.stats import binomtest
 
 from hayrick.builder.scorer_file import scorer_source
 from hayrick.cli.arguments import make_parser
-from hayrick.results.effective_length import CANNOT_TELL
-from hayrick.results.formats import prediction_rows
-from hayrick.results.scored import standing_predictions
-from hayrick.results.summary import Scores, summarise
-from hayrick.results.summary_text import as_text
-from hayrick.results.verdicts import EMPTY_REPLY, RAN_OUT, Verdict, judge
+from hayrick.scores.effective_length import CANNOT_TELL
+from hayrick.scores.formats import prediction_rows
+from hayrick.scores.scored import standing_predictions
+from hayrick.scores.summary import Scores, summarise
+from hayrick.scores.summary_text import as_text
+from hayrick.scores.verdicts import EMPTY_REPLY, RAN_OUT, Verdict, judge
 from hayrick.store.answers import AnswerLine, NeedleLine
 from hayrick_scoring.records import ScoringError
 from hayrick_scoring.rules import RULES

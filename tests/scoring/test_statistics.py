@@ -6,10 +6,10 @@ import pytest
 from helpers import ROOT, said
 from scipy.stats import binomtest
 
-from hayrick.results.summary import summarise
-from hayrick.results.summary_text import as_text
-from hayrick.results.tallies import mean_and_interval
-from hayrick.results.verdicts import judge
+from hayrick.scores.summary import summarise
+from hayrick.scores.summary_text import as_text
+from hayrick.scores.tallies import mean_and_interval
+from hayrick.scores.verdicts import judge
 from hayrick_scoring.intervals import Observation
 
 spec = importlib.util.spec_from_file_location("simulations", ROOT / "benchmarks" / "simulations.py")

@@ -7,12 +7,12 @@ from helpers import read_jsonl, write_jsonl
 from made_up_results import CORE
 
 import hayrick
-from hayrick.results.formats import prediction_rows
-from hayrick.results.makers import MIXED, NO_COUNTS, PROVIDERS
-from hayrick.results.scored import Options, standing_predictions
-from hayrick.results.summary import summarise
-from hayrick.results.summary_text import as_text
-from hayrick.results.verdicts import judge
+from hayrick.scores.formats import prediction_rows
+from hayrick.scores.makers import MIXED, NO_COUNTS, PROVIDERS
+from hayrick.scores.scored import Options, standing_predictions
+from hayrick.scores.summary import summarise
+from hayrick.scores.summary_text import as_text
+from hayrick.scores.verdicts import judge
 from hayrick_scoring.records import ScoringError
 
 UNCHECKED = {"message": NO_COUNTS, "cases": 1}

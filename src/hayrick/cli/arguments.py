@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hayrick.export import FORMATS
-from hayrick.results import DEFAULT_THRESHOLD, DEFAULT_TOLERANCE
+from hayrick.scores import DEFAULT_THRESHOLD, DEFAULT_TOLERANCE
 from hayrick.version import VERSION
 from hayrick_scoring.command import add_reading_options
 
 if TYPE_CHECKING:
     from hayrick.export.services import Generation
     from hayrick.selection import Selection
-    from hayrick.suite.find import Suite
+    from hayrick.sets.find import Suite
 
 _MODEL_COMMANDS = ("nll", "score", "report", "compare")
 _SETS_HELP = (
@@ -226,7 +226,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def suite(arguments: argparse.Namespace) -> "Suite":
-    from hayrick.suite.find import find_sets
+    from hayrick.sets.find import find_sets
 
     return find_sets(arguments.set, dict(arguments.source)).of_medium(arguments.modality)
 

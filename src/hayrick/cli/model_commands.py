@@ -13,16 +13,16 @@ from hayrick.cli.output import (
     print_media_differences,
     print_scores,
 )
-from hayrick.results.scored import Options
-from hayrick.suite.find import find_sets
-from hayrick.suite.predictions import compare_runs, report_on, score_runs, scores_json
+from hayrick.scores.scored import Options
+from hayrick.sets.find import find_sets
+from hayrick.sets.predictions import compare_runs, report_on, score_runs, scores_json
 
 _STATUSES = {"pass": 0, "regression": 3, "inconclusive": 4}
 
 
 def nll(arguments: Namespace) -> int:
     from hayrick.runner.nll import ModelOptions
-    from hayrick.suite.run import measure_sets
+    from hayrick.sets.run import measure_sets
 
     model = ModelOptions(
         name=arguments.model,
@@ -81,7 +81,7 @@ def report(arguments: Namespace) -> None:
 
 
 def compare(arguments: Namespace) -> int:
-    from hayrick.results.comparison_text import comparison_lines
+    from hayrick.scores.comparison_text import comparison_lines
 
     named = suite(arguments)
     twins = find_sets(arguments.candidate_set, {}) if arguments.candidate_set else None

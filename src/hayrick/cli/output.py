@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from hayrick.errors import Failure
 
 if TYPE_CHECKING:
-    from hayrick.results.cells import Cell
-    from hayrick.results.scored import Scored
+    from hayrick.scores.cells import Cell
+    from hayrick.scores.scored import Scored
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def print_scores(title: str | None, scored: "Scored", *, disagreements: bool = False) -> None:
-    from hayrick.results.summary_text import as_text, disagreement_lines, printable
+    from hayrick.scores.summary_text import as_text, disagreement_lines, printable
 
     if title:
         print(f"== {printable(title)} ==")
@@ -82,8 +82,8 @@ def print_scores(title: str | None, scored: "Scored", *, disagreements: bool = F
 def print_media_differences(by_set: Mapping[str, "Scored"]) -> None:
     if len(by_set) < 2:  # scoring one set starts without NumPy
         return
-    from hayrick.results.media_capacity import media_capacity_lines
-    from hayrick.results.media_difference import media_difference_lines, media_differences
+    from hayrick.scores.media_capacity import media_capacity_lines
+    from hayrick.scores.media_difference import media_difference_lines, media_differences
 
     results = list(by_set.values())
     for line in media_difference_lines(media_differences(results)) + media_capacity_lines(results):

@@ -13,8 +13,8 @@ from hayrick.runner.backends import Endpoint
 from hayrick.runner.climb import ClimbPreview
 from hayrick.runner.cost import Estimate, Price, Tokens
 from hayrick.runner.run import Limits, RunPreview, RunResult
-from hayrick.suite.find import Suite
-from hayrick.suite.run import Plan, Unbuilt, Watcher, run_sets
+from hayrick.sets.find import Suite
+from hayrick.sets.run import Plan, Unbuilt, Watcher, run_sets
 
 log = logging.getLogger(__name__)
 

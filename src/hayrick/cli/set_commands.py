@@ -16,14 +16,14 @@ from hayrick.cli.arguments import generation, selection, suite, token_count
 from hayrick.cli.output import Results, command_line, print_error, table
 from hayrick.errors import HayrickError
 from hayrick.media import MEDIA, medium_of, scale_of
-from hayrick.suite import actions
-from hayrick.suite.find import find_on_hub
+from hayrick.sets import actions
+from hayrick.sets.find import find_on_hub
 
 if TYPE_CHECKING:
     from hayrick.builder.build import Built
     from hayrick.builder.estimate import Estimate
     from hayrick.recipe import Recipe
-    from hayrick.suite.predictions import ShownReply
+    from hayrick.sets.predictions import ShownReply
 
 
 def init(arguments: Namespace) -> None:
@@ -196,7 +196,7 @@ def show(arguments: Namespace) -> None:
         facts = actions.describe_case(named, arguments.case, workers)
         replies = []
         if arguments.predictions:
-            from hayrick.suite.predictions import replies_to
+            from hayrick.sets.predictions import replies_to
 
             replies = replies_to(named, facts.case.id, arguments.predictions, workers)
     case = facts.case
@@ -217,7 +217,7 @@ def show(arguments: Namespace) -> None:
 
 
 def _reply_lines(reply: ShownReply) -> list[str]:
-    from hayrick.results.verdicts import reason_of, reasoning_of
+    from hayrick.scores.verdicts import reason_of, reasoning_of
 
     prediction, verdict, diagnosis = reply
     rows = [("reasoning", reasoning_of(prediction))]

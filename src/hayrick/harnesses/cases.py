@@ -10,8 +10,8 @@ import hayrick
 from hayrick._util.extras import require_extras
 from hayrick.errors import HayrickError, suggest
 from hayrick.media import medium_of
-from hayrick.results.replies import Reply
-from hayrick.results.verdicts import Verdict, judge
+from hayrick.scores.replies import Reply
+from hayrick.scores.verdicts import Verdict, judge
 from hayrick.selection import Selection
 from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import read_answers, read_manifest

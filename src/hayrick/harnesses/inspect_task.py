@@ -15,10 +15,10 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from hayrick.export.cache_breakpoints import split_text, takes_openai_breakpoints
 from hayrick.harnesses.cases import Chosen, Several, capacity_metrics, choose, metric_names, verdict_of
 from hayrick.media.text.render import prompt
-from hayrick.results.inspect_logs import sample_reply
-from hayrick.results.replies import Record
-from hayrick.results.summary import summarise
-from hayrick.results.verdicts import mean_verdict
+from hayrick.scores.inspect_logs import sample_reply
+from hayrick.scores.replies import Record
+from hayrick.scores.summary import summarise
+from hayrick.scores.verdicts import mean_verdict
 from hayrick.store.reader import StoredSet
 from hayrick_scoring.intervals import grouped
 

@@ -12,7 +12,7 @@ from lm_eval.api.task import ConfigurableTask
 from hayrick.errors import HayrickError
 from hayrick.harnesses.cases import Chosen, capacity_metrics, choose_by_options, metric_names, verdict_of
 from hayrick.harnesses.lm_eval_window import fit_to_window, running_model
-from hayrick.results.replies import Record, Reply
+from hayrick.scores.replies import Record, Reply
 
 _CAPACITY_KEYS = ("id", "task", "load", "scene", "status", "strict", "readable", "chance")
 

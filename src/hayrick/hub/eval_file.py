@@ -7,7 +7,7 @@ import yaml
 
 from hayrick._util.hashing import hash_bytes
 from hayrick.builder.card import CardSubject
-from hayrick.results.leaderboards import leaderboards
+from hayrick.scores.leaderboards import leaderboards
 
 EVAL_FILE = "eval.yaml"
 

@@ -21,7 +21,7 @@ from hayrick.hub.privacy import refuse_to_reveal
 from hayrick.hub.release import Release, make_release, make_suite_release
 from hayrick.hub.snapshot import Snapshot
 from hayrick.recipe import seed_advice
-from hayrick.results.leaderboards import leaderboards
+from hayrick.scores.leaderboards import leaderboards
 from hayrick.sources.network import NetworkError, call, check_repo_name
 from hayrick.store.manifest import MANIFEST
 from hayrick.store.reader import StoredSet

@@ -10,10 +10,10 @@ from hayrick.report.overview import Entry, Row, Table
 from hayrick.report.runs import Report, Run
 from hayrick.report.verdict import Verdict, odds_text, sureness
 from hayrick.report.wording import capacity_words, in_sentence, listed, unscored_text
-from hayrick.results.capacity_ratio import CapacityRatio, capacity_ratio, ratio_direction
-from hayrick.results.compare_capacity import climbed, compare_capacity
-from hayrick.results.paired import USUAL_LEVEL, confidence_text
-from hayrick.results.summary import Budget
+from hayrick.scores.capacity_ratio import CapacityRatio, capacity_ratio, ratio_direction
+from hayrick.scores.compare_capacity import climbed, compare_capacity
+from hayrick.scores.paired import USUAL_LEVEL, confidence_text
+from hayrick.scores.summary import Budget
 from hayrick_scoring.capacity import BOUNDS
 
 _Ratios = dict[tuple[str, str], CapacityRatio]

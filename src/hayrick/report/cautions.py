@@ -8,7 +8,7 @@ from hayrick._util.strings import plural
 from hayrick.report.details import shortened, text_judged
 from hayrick.report.runs import Report, Run, SuiteReport
 from hayrick.report.wording import STATUS_NAMES, expects_no_answer, in_sentence, length_text
-from hayrick.results.verdicts import reason_of
+from hayrick.scores.verdicts import reason_of
 from hayrick_scoring.absence import CANNOT_READ, WILL_NOT, says_absent
 
 _MOST_OF_A_RUN = 5

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from hayrick.report.runs import Report, Run
 from hayrick.report.wording import depth_labels
-from hayrick.results.cells import Cell, cells_of, scores_by_place, target_depths
-from hayrick.results.verdicts import Verdict
+from hayrick.scores.cells import Cell, cells_of, scores_by_place, target_depths
+from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.intervals import level_of
 

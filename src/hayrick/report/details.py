@@ -11,8 +11,8 @@ from hayrick._util.strings import encodable
 from hayrick.report.cells import DepthAxis, depth_axis
 from hayrick.report.runs import Report, Run, SuiteReport, metric_name
 from hayrick.report.wording import STATUS_NAMES, percent
-from hayrick.results.causes import Diagnosis
-from hayrick.results.verdicts import Verdict, reason_of, reasoning_of
+from hayrick.scores.causes import Diagnosis
+from hayrick.scores.verdicts import Verdict, reason_of, reasoning_of
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.intervals import level_of
 from hayrick_scoring.records import Prediction

@@ -19,7 +19,7 @@ from hayrick.report.points import Curves, Point, by_length, by_tokens_written, o
 from hayrick.report.runs import Report, Run, SuiteReport
 from hayrick.report.sections import nll
 from hayrick.report.wording import STATUS_NAMES, percent
-from hayrick.results.cells import Cell
+from hayrick.scores.cells import Cell
 
 _HEIGHT = 2.3
 _KEY = "Bars are 95% intervals. Cases that were not scored are left out, and a hollow point lacks some."

@@ -9,7 +9,7 @@ from hayrick._util.strings import plural
 from hayrick.errors import HayrickError
 from hayrick.report.runs import Run, SuiteReport
 from hayrick.report.wording import capacity_words, interval_text
-from hayrick.results.leaderboards import Leaderboard, leaderboards
+from hayrick.scores.leaderboards import Leaderboard, leaderboards
 from hayrick_scoring.capacity import budget_of, budget_text
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 from hayrick._util.strings import plural
 from hayrick.report.drawing import COLOURS, look
 from hayrick.report.wording import percent, unscored_text
-from hayrick.results.cells import Cell
+from hayrick.scores.cells import Cell
 
 # In pixels, the least room that an axis has in each of the three classes of width in page.css.
 _AXIS_WIDTHS = {"narrow": 210, "medium": 330, "wide": 620}

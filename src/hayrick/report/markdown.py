@@ -16,7 +16,7 @@ from hayrick.report.wording import (
     percent,
     unscored_text,
 )
-from hayrick.results.verdicts import Verdict
+from hayrick.scores.verdicts import Verdict
 from hayrick_scoring.capacity import budget_of
 from hayrick_scoring.intervals import grouped
 from hayrick_scoring.totals import mean_of

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hayrick.errors import HayrickError
-from hayrick.results.causes import NEVER_GUESSED, Diagnosis, Kind, diagnosers, has_causes
-from hayrick.results.scored import Scored
+from hayrick.scores.causes import NEVER_GUESSED, Diagnosis, Kind, diagnosers, has_causes
+from hayrick.scores.scored import Scored
 from hayrick.store.answers import AnswerLine
 
 DEPTH_BANDS = [f"{start} to {start + 20}%" for start in range(0, 100, 20)]

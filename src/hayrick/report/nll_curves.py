@@ -13,7 +13,7 @@ from hayrick.media.text import TOKENS
 from hayrick.report.drawing import coverage, drawable, framed, label_x, look
 from hayrick.report.power_law import FIRST_POSITION, Fit, Law
 from hayrick.report.runs import Report, Run
-from hayrick.results.nll_scores import FEWEST_DOCUMENTS, NllPoint
+from hayrick.scores.nll_scores import FEWEST_DOCUMENTS, NllPoint
 
 _HEIGHT = 2.8
 BAND = "Shaded: the 95% interval over documents."

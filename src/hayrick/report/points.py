@@ -20,9 +20,9 @@ from hayrick.report.wording import (
     listed,
     percent,
 )
-from hayrick.results.cells import target_scores
-from hayrick.results.tallies import mean_and_interval
-from hayrick.results.verdicts import Verdict
+from hayrick.scores.cells import target_scores
+from hayrick.scores.tallies import mean_and_interval
+from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.capacity import budget_of
 from hayrick_scoring.intervals import Observation, level_of

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hayrick.results.nll_scores import FEWEST_DOCUMENTS, ContextWorth, longest_documents
-from hayrick.results.verdicts import Verdict
+from hayrick.scores.nll_scores import FEWEST_DOCUMENTS, ContextWorth, longest_documents
+from hayrick.scores.verdicts import Verdict
 from hayrick_scoring.nll import log_spaced_positions
 
 Floats = NDArray[np.float64]

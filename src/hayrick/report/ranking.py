@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import comb, fsum
 
 from hayrick.report.runs import Report, SuiteReport
-from hayrick.results.matching import pairs_of, was_run
-from hayrick.results.paired import USUAL_LEVEL, Difference, Pair, difference_of, has_few_haystacks, pooled
-from hayrick.results.verdicts import Verdict
+from hayrick.scores.matching import pairs_of, was_run
+from hayrick.scores.paired import USUAL_LEVEL, Difference, Pair, difference_of, has_few_haystacks, pooled
+from hayrick.scores.verdicts import Verdict
 from hayrick_scoring.headline import headline_observations
 
 _Results = dict[tuple[str, str], "Verdict"]

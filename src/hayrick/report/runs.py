@@ -12,9 +12,9 @@ from hayrick._util.strings import encodable
 from hayrick.errors import HayrickError
 from hayrick.media.lengths import Scale
 from hayrick.report.misses import Misses, diagnose_misses
-from hayrick.results.scored import Scored
-from hayrick.results.summary import Capacity
-from hayrick.results.verdicts import Verdict
+from hayrick.scores.scored import Scored
+from hayrick.scores.summary import Capacity
+from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.records import SCORED
 from hayrick_scoring.totals import not_needed

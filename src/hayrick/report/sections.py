@@ -21,14 +21,14 @@ from hayrick.report.ranking import Ranking, difference_among, rank
 from hayrick.report.runs import Report, Run, SuiteReport
 from hayrick.report.verdict import Verdict, verdict
 from hayrick.report.wording import capacity_words, chance_text, effective_text, what_it_asks
-from hayrick.results.causes import has_causes
-from hayrick.results.matching import pairs_of, was_run
-from hayrick.results.media_capacity import ledger_sets, media_ratios
-from hayrick.results.media_difference import media_differences
-from hayrick.results.nll_scores import FEWEST_DOCUMENTS
-from hayrick.results.paired import Difference
-from hayrick.results.summary_text import nats_text, tokens_text
-from hayrick.results.verdicts import flat_settings
+from hayrick.scores.causes import has_causes
+from hayrick.scores.matching import pairs_of, was_run
+from hayrick.scores.media_capacity import ledger_sets, media_ratios
+from hayrick.scores.media_difference import media_differences
+from hayrick.scores.nll_scores import FEWEST_DOCUMENTS
+from hayrick.scores.paired import Difference
+from hayrick.scores.summary_text import nats_text, tokens_text
+from hayrick.scores.verdicts import flat_settings
 
 
 @dataclass(frozen=True)

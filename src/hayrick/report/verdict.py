@@ -15,11 +15,11 @@ from hayrick.report.wording import (
     listed,
     percent,
 )
-from hayrick.results.comparison import Finding
-from hayrick.results.matching import match
-from hayrick.results.paired import USUAL_LEVEL, confidence_text, direction
-from hayrick.results.parts import findings, parts_of
-from hayrick.results.tallies import mean_and_interval, observed
+from hayrick.scores.comparison import Finding
+from hayrick.scores.matching import match
+from hayrick.scores.paired import USUAL_LEVEL, confidence_text, direction
+from hayrick.scores.parts import findings, parts_of
+from hayrick.scores.tallies import mean_and_interval, observed
 
 _MOST_EXCEPTIONS = 3
 _CLEAR = 0.001

@@ -7,14 +7,14 @@ from statistics import fmean
 
 from hayrick.media.lengths import Scale
 from hayrick.report.runs import Report, Run
-from hayrick.results.effective_length import (
+from hayrick.scores.effective_length import (
     CANNOT_TELL,
     NEAR_CHANCE,
     NO_BASE,
     UNDER_THRESHOLD,
     EffectiveLength,
 )
-from hayrick.results.paired import end_text
+from hayrick.scores.paired import end_text
 from hayrick.store.answers import AnswerLine
 from hayrick.tasks import all_scene_tasks, all_tasks
 from hayrick.tasks.ledger_tasks import LEDGER_TASKS

@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import NamedTuple, cast
 
 from hayrick.case import CaseRecord
-from hayrick.results.verdicts import Verdict
 from hayrick.runner.cost import Estimate
 from hayrick.runner.forecast import Forecast
+from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.capacity import climb_of
 from hayrick_scoring.records import Record

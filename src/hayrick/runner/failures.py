@@ -4,8 +4,8 @@ from collections.abc import Container
 
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError
-from hayrick.results.refusals import is_filtered
 from hayrick.runner.backends import Outcome
+from hayrick.scores.refusals import is_filtered
 
 FAILURES_IN_A_ROW = 5
 

@@ -11,9 +11,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from hayrick.errors import HayrickError
-from hayrick.results import DEFAULT_THRESHOLD
-from hayrick.results.effective_length import Level, base_problem, length_and_interval, levels_of
-from hayrick.results.verdicts import Verdict
+from hayrick.scores import DEFAULT_THRESHOLD
+from hayrick.scores.effective_length import Level, base_problem, length_and_interval, levels_of
+from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.records import SCORED
 

@@ -9,7 +9,6 @@ from queue import SimpleQueue
 
 from hayrick.case import CaseRecord
 from hayrick.media import renderer_of
-from hayrick.results.cuts import CUT, CutDetector
 from hayrick.runner.backends import Backend, KeepsContexts, Outcome, TakesBatches
 from hayrick.runner.billing import Billing
 from hayrick.runner.cost import Tokens
@@ -18,6 +17,7 @@ from hayrick.runner.journal import Journal
 from hayrick.runner.length_limit import LengthLimit
 from hayrick.runner.pacing import Pacer
 from hayrick.runner.tokens import Budget
+from hayrick.scores.cuts import CUT, CutDetector
 from hayrick.store.reader import StoredSet
 from hayrick_scoring.records import SCORED
 

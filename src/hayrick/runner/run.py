@@ -15,7 +15,6 @@ from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, suggest
 from hayrick.export.services import extra_body, given
 from hayrick.media import medium_of, renderer_of, scale_of
-from hayrick.results.scored import Options, Scored, score_file
 from hayrick.runner.backends import APIS, Backend, Endpoint, Outcome, StartsReplies, open_backend
 from hayrick.runner.backends.client import REAL_KEY_CHARACTERS, redact
 from hayrick.runner.backends.local import DEFAULT_DTYPE, LocalBackend
@@ -31,6 +30,7 @@ from hayrick.runner.loop import Loop
 from hayrick.runner.quick_look import spread_cases, within_small_loads
 from hayrick.runner.tally import RunProgress, Tally
 from hayrick.runner.tokens import Budget, highest_rate
+from hayrick.scores.scored import Options, Scored, score_file
 from hayrick.selection import Selection
 from hayrick.store.answers import AnswerLine
 from hayrick.store.reader import StoredSet

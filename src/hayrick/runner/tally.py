@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from hayrick.case import CaseRecord
-from hayrick.results.verdicts import Verdict, judge, mean_verdict
 from hayrick.runner.backends import Outcome
 from hayrick.runner.journal import Journal
+from hayrick.scores.verdicts import Verdict, judge, mean_verdict
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.records import Prediction
 

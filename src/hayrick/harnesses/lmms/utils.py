@@ -31,8 +31,8 @@ from hayrick.harnesses.cases import (
 )
 from hayrick.media import renderer_of
 from hayrick.media.rendering import TEXT, Part
-from hayrick.results.lmms_eval_logs import LOGGED_CASE, sample_reply
-from hayrick.results.replies import Record
+from hayrick.scores.lmms_eval_logs import LOGGED_CASE, sample_reply
+from hayrick.scores.replies import Record
 from hayrick.store.reader import StoredSet
 
 OPTIONS_VARIABLE = "HAYRICK_TASK"

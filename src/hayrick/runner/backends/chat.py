@@ -10,13 +10,13 @@ from hayrick.export.request_json import GAP
 from hayrick.export.services import Json, chat_body
 from hayrick.media.rendering import Renderer, openai_block
 from hayrick.media.text.render import prompt
-from hayrick.results.refusals import Limit, limit_of
 from hayrick.runner.backends import Endpoint, Outcome
 from hayrick.runner.backends.client import reason
 from hayrick.runner.backends.compatible import CompatibleBackend
 from hayrick.runner.backends.engines import ENGINES, LlamaCpp, RefusedError
 from hayrick.runner.backends.starter import Starter, find_starter
 from hayrick.runner.backends.transport import Response
+from hayrick.scores.refusals import Limit, limit_of
 
 # Ollama ignores the newer name, OpenAI refuses the older, and some refuse the newer. These are tried in turn.
 _LIMIT_NAMES = (("max_completion_tokens", "max_tokens"), ("max_completion_tokens",), ("max_tokens",))

@@ -18,8 +18,8 @@ from urllib.parse import parse_qsl, quote, urlsplit
 from tenacity import RetryCallState, Retrying, retry_if_result, stop_after_attempt
 
 from hayrick.errors import HayrickError
-from hayrick.results.replies import REASON_CHARACTERS
 from hayrick.runner.backends import Outcome
+from hayrick.scores.replies import REASON_CHARACTERS
 
 log = logging.getLogger(__name__)
 

@@ -14,12 +14,12 @@ from hayrick.export.cache_breakpoints import NO_CACHING, Breakpoint, marked_part
 from hayrick.export.services import Json
 from hayrick.media import medium_of
 from hayrick.media.rendering import Renderer
-from hayrick.results.refusals import limit_of
 from hayrick.runner.backends import Capacity, Endpoint, streams
 from hayrick.runner.backends.client import server_address
 from hayrick.runner.backends.server import RequestBody, openai_server
 from hayrick.runner.backends.service import ServiceBackend
 from hayrick.runner.backends.transport import NoResponseError, Response
+from hayrick.scores.refusals import limit_of
 
 log = logging.getLogger(__name__)
 

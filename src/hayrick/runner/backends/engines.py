@@ -7,10 +7,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from hayrick.export.services import Generation, Json
-from hayrick.results.replies import Usage, error_in, named_status, openai_usage
 from hayrick.runner.backends.server import Server
 from hayrick.runner.backends.started import NO_THINKING, Target, messages
 from hayrick.runner.backends.transport import MOST_REPLY_BYTES, Response
+from hayrick.scores.replies import Usage, error_in, named_status, openai_usage
 
 _TEMPLATE_OPTIONS = "chat_template_kwargs"
 _LIKELIEST_TOKENS = 40

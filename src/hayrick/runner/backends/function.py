@@ -10,9 +10,9 @@ from functools import cache
 from hayrick.case import CaseRecord
 from hayrick.errors import MediumRefusedError, TooLongError
 from hayrick.reply import Reply
-from hayrick.results.replies import reply_of
 from hayrick.runner.backends import Outcome
 from hayrick.runner.backends.client import reason
+from hayrick.scores.replies import reply_of
 
 _STARTING_LOOP = threading.Lock()
 

@@ -14,9 +14,6 @@ from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, MediumRefusedError
 from hayrick.media import medium_of
 from hayrick.media.rendering import Renderer, RequestLimits
-from hayrick.results.refusals import Limit, Sizes, advice, is_busy, is_filtered, limit_of, refuses_medium
-from hayrick.results.replies import DROPPED, Reply, error_in, named_status, reply_of
-from hayrick.results.verdicts import judge
 from hayrick.runner.backends import Capacity, Endpoint, Outcome
 from hayrick.runner.backends.client import (
     REAL_KEY_CHARACTERS,
@@ -29,6 +26,9 @@ from hayrick.runner.backends.client import (
 )
 from hayrick.runner.backends.transport import NoResponseError, Response
 from hayrick.runner.tokens import highest_rate
+from hayrick.scores.refusals import Limit, Sizes, advice, is_busy, is_filtered, limit_of, refuses_medium
+from hayrick.scores.replies import DROPPED, Reply, error_in, named_status, reply_of
+from hayrick.scores.verdicts import judge
 from hayrick.store.manifest import answer_line
 from hayrick_scoring.records import SCORED, Prediction
 

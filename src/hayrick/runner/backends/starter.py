@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import lru_cache, partial
 
 from hayrick.errors import HayrickError
-from hayrick.results.refusals import is_busy
 from hayrick.runner.backends import Outcome, started
 from hayrick.runner.backends.client import (
     REAL_KEY_CHARACTERS,
@@ -16,6 +15,7 @@ from hayrick.runner.backends.client import (
 )
 from hayrick.runner.backends.engines import Engine, RefusedError
 from hayrick.runner.backends.transport import NoResponseError
+from hayrick.scores.refusals import is_busy
 
 _OTHER_SHAPE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 _NOT_IMPLEMENTED = 501

@@ -9,7 +9,8 @@ from typing import Any
 from httpx2 import ServerSentEvent
 
 from hayrick.export.services import Json
-from hayrick.results.replies import (
+from hayrick.runner.backends.transport import MOST_REPLY_BYTES, NoResponseError, too_large
+from hayrick.scores.replies import (
     REASONING_FIELDS,
     error_in,
     has_reasoning,
@@ -17,7 +18,6 @@ from hayrick.results.replies import (
     reasoning_in,
     text_of,
 )
-from hayrick.runner.backends.transport import MOST_REPLY_BYTES, NoResponseError, too_large
 
 Assemble = Callable[[Iterable[ServerSentEvent]], Json]
 

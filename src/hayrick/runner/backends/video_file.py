@@ -19,13 +19,13 @@ from hayrick.export.request_json import GAP
 from hayrick.export.services import Json, chat_body
 from hayrick.media import medium_of
 from hayrick.media.rendering import TEXT, Part, Renderer, openai_block
-from hayrick.results.replies import openai_usage
 from hayrick.runner.backends import Endpoint, Outcome
 from hayrick.runner.backends.chat import ChatBackend
 from hayrick.runner.backends.engines import RefusedError
 from hayrick.runner.backends.sampling import TRIAL_FRAMES, FrameCost, misses_a_statement, write_trial_film
 from hayrick.runner.backends.server import RequestBody
 from hayrick.runner.backends.transport import Response
+from hayrick.scores.replies import openai_usage
 from hayrick_scoring.records import SCORED
 
 _BLOCK_BYTES = 1 << 18

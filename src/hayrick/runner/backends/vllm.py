@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from hayrick.errors import HayrickError
-from hayrick.results.prompt_logprobs import prompt_losses
 from hayrick.runner.backends import Outcome, Tokens
 from hayrick.runner.backends.client import Attempt, SharedBackoff, is_outage, reason, server_address
 from hayrick.runner.backends.server import openai_server
 from hayrick.runner.backends.transport import MOST_REPLY_BYTES, NoResponseError
+from hayrick.scores.prompt_logprobs import prompt_losses
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,279 @@
+"""Putting the sets that a command names to one model."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from hayrick._util.workers import Workers
+from hayrick.errors import Failure, HayrickError, MediumRefusedError, OtherSettingsError
+from hayrick.media import MEDIA
+from hayrick.recipe import SCENE, tasks_of
+from hayrick.runner.backends import Endpoint
+from hayrick.runner.billing import Billing
+from hayrick.runner.climb import ClimbPreview
+from hayrick.runner.cost import Estimate
+from hayrick.runner.forecast import Forecast
+from hayrick.runner.run import (
+    BudgetSpentError,
+    Limits,
+    OnEstimate,
+    RunPreview,
+    RunResult,
+    preview_climb,
+    preview_run,
+    run_set,
+)
+from hayrick.runner.tally import RunProgress
+from hayrick.selection import Selection
+from hayrick.sets.choose import (
+    Chosen,
+    announce_downloads,
+    choose,
+    for_each_set,
+    not_for_replies,
+    require_extras_for,
+    skip,
+    with_own_ids,
+)
+from hayrick.sets.find import Suite
+from hayrick.sets.loads import build_for_run, is_built_by_load
+from hayrick.sets.members import Member
+from hayrick.sets.predictions import WrittenPath, file_to_write
+from hayrick.store.reader import StoredSet
+
+if TYPE_CHECKING:
+    from hayrick.runner.nll import Measured, ModelOptions
+
+
+class Unbuilt(NamedTuple):
+    """The most that a set would send, going by its recipe, when building it takes a large download."""
+
+    cases: int
+    usage: Estimate
+
+
+class Plan(NamedTuple):
+    previews: dict[str, RunPreview | ClimbPreview | Unbuilt | Failure]
+
+    @property
+    def usage(self) -> Estimate:
+        return sum(
+            (each.usage for each in self.previews.values() if not isinstance(each, Failure)), Estimate()
+        )
+
+
+class Watcher(NamedTuple):
+    """What is told of a run as it goes."""
+
+    on_plan: Callable[[Plan], None]
+    open_progress: Callable[[], AbstractContextManager[RunProgress]]
+    """Opened for each set."""
+    on_estimate: OnEstimate
+    on_result: Callable[[str, RunResult], None]
+
+
+RunOne = Callable[[StoredSet, Selection, Path, Limits], RunResult]
+"""Asks a model for the selected cases of a set, and adds the replies to a file."""
+
+
+def run_sets(
+    suite: Suite,
+    selection: Selection,
+    out: WrittenPath,
+    endpoint: Endpoint,
+    limits: Limits,
+    workers: Workers,
+    watcher: Watcher,
+    *,
+    is_dry_run: bool,
+) -> dict[str, RunResult]:
+    """Plan the run, and then, unless it is a dry one, put each set to the endpoint's model."""
+
+    def run_one(stored: StoredSet, chosen: Selection, path: Path, left: Limits) -> RunResult:
+        with watcher.open_progress() as progress:
+            return run_set(stored, chosen, path, endpoint, left, progress, watcher.on_estimate)
+
+    extras = [] if is_dry_run else [endpoint.extra]
+    run, results = SuiteRun(suite, selection, out, limits, workers, extras), {}
+    watcher.on_plan(Plan(dict(run.preview(endpoint, is_dry_run=is_dry_run))))
+    if not is_dry_run:
+        for label, result in run.run(run_one):
+            watcher.on_result(label, result)
+            results[label] = result
+    return results
+
+
+class SuiteRun:
+    def __init__(
+        self,
+        suite: Suite,
+        selection: Selection,
+        out: WrittenPath,
+        limits: Limits,
+        workers: Workers,
+        extras: Sequence[str] = (),
+    ) -> None:
+        """`extras` are those that asking the model needs."""
+        self._suite, self._out, self._limits, self._workers = suite, out, limits, workers
+        file_to_write(suite, suite.members[0], out)  # a wrong --out is refused before anything is built
+        chosen = [
+            replace(each, selection=limits.narrowed(each.selection, each.member.loads))
+            for each in choose(suite, selection, not_for_replies)
+        ]
+        require_extras_for(chosen, *extras, render=True)
+        self._chosen = with_own_ids(chosen, workers)
+        self._opened: dict[str, StoredSet] = {}
+
+    def preview(
+        self, endpoint: Endpoint, *, is_dry_run: bool
+    ) -> Iterator[tuple[str, RunPreview | ClimbPreview | Unbuilt | Failure]]:
+        """Says what is to be fetched, and gets all but the large sets. A set that fails here is not run."""
+        announce_downloads(self._chosen, render=True, is_dry_run=is_dry_run)
+        limits = self._limits
+        for each in list(self._chosen):
+            try:
+                if each.member.needs_large_download(each.selection):
+                    yield each.label, _unbuilt(each, Billing.of(endpoint), limits)
+                    continue
+                if each.member.loads and not (limits.cases or each.selection.ids or each.selection.lengths):
+                    yield each.label, self._preview_climb(each, endpoint, limits)
+                    continue
+                preview = preview_run(self._open(each), each.selection, self._file(each), endpoint, limits)
+                limits = _less(limits, preview.allowed_tokens)
+                yield each.label, preview
+            except OtherSettingsError:
+                raise  # the folder is another model's, so no set may be added to it
+            except HayrickError as error:
+                self._chosen.remove(each)
+                yield each.label, each.failure(error)
+
+    def run(self, run_one: RunOne) -> Iterator[tuple[str, RunResult]]:
+        """The limit on tokens is for all the sets together. A server that fails stops them all."""
+        refused_media: set[str] = set()
+        has_asked, limits = False, self._limits
+        for each in self._chosen:
+            if each.member.modality in refused_media:
+                skip(each.label, f"the model takes no {each.member.modality}")
+                continue
+            try:
+                limits = _less(limits, self._try_medium(each, run_one, limits))
+                result = self._run_set(each, run_one, limits)
+            except MediumRefusedError as error:
+                if not each.is_one_of_several:
+                    raise
+                refused_media.add(each.member.modality)
+                skip(each.label, str(error))
+            except BudgetSpentError as error:
+                if not has_asked:
+                    raise
+                skip(each.label, str(error))
+            else:
+                has_asked, limits = True, _less(limits, result.tokens_spent)
+                yield each.label, result
+        if refused_media and not has_asked:
+            raise HayrickError("no set is left: see why above")
+
+    def _preview_climb(self, each: Chosen, endpoint: Endpoint, limits: Limits) -> ClimbPreview:
+        highest = each.selection.highest_load(each.member.loads)
+        loads = [load for load in each.member.loads if load <= highest]
+        return preview_climb(
+            self._open(each, loads[0]), loads, each.selection, self._file(each), endpoint, limits
+        )
+
+    def _run_set(self, each: Chosen, run_one: RunOne, limits: Limits) -> RunResult:
+        """A climb goes on to a larger build each time that it has outgrown one."""
+        selection, out, loads = each.selection, self._file(each), each.member.loads
+        stored = self._open(each, loads[0] if loads and limits.climbs(selection) else None)
+        result = run_one(stored, selection, out, limits)
+        while result.next_load and _may_reach(each, stored, result.next_load):
+            stored = self._open(each, result.next_load)
+            try:
+                later = run_one(stored, selection, out, _less(limits, result.tokens_spent))
+            except BudgetSpentError as error:
+                return replace(result, unasked=error.unasked)
+            spent, usage = result.tokens_spent + later.tokens_spent, result.usage + later.usage
+            result = replace(later, tokens_spent=spent, usage=usage)
+        return result
+
+    def _try_medium(self, each: Chosen, run_one: RunOne, limits: Limits) -> int:
+        """Before a large download, one short case shows whether the model takes the medium. Gives its tokens."""
+        lengths = each.member.chosen_lengths(each.selection)
+        if len(lengths) < 2 or each.selection.ids or not each.member.needs_large_download(each.selection):
+            return 0
+        if self._file(each).exists():
+            return 0
+        shortest = replace(each.selection, lengths=lengths[:1])
+        stored = each.member.open(shortest, self._workers)
+        one_case = Selection(ids=[shortest.answers(stored)[0]["id"]])
+        return run_one(stored, one_case, self._file(each), replace(limits, find_length=False)).tokens_spent
+
+    def _open(self, each: Chosen, load: int | None = None) -> StoredSet:
+        """With a `load`, the set may lack higher ones."""
+        if is_built_by_load(each.member):
+            return each.member.open(
+                build_for_run(each.member, each.selection, self._file(each), load), self._workers
+            )
+        if each.label not in self._opened:
+            self._opened[each.label] = each.member.open(each.selection, self._workers)
+        return self._opened[each.label]
+
+    def _file(self, each: Chosen) -> Path:
+        return file_to_write(self._suite, each.member, self._out)
+
+
+def measure_sets(
+    suite: Suite, selection: Selection, out: WrittenPath, model: "ModelOptions", workers: Workers
+) -> Iterator[tuple[str, tuple[Path, "Measured"] | Failure]]:
+    """Gives the file that each set's losses went to."""
+    from hayrick.runner.nll import measure_set
+
+    def has_no_documents(member: Member) -> str | None:
+        return None if any(grid["task"] == "nll" for grid in member.recipe["grid"]) else "it has no NLL case"
+
+    def measure(each: Chosen, folder: Path) -> tuple[Path, "Measured"]:
+        path = file_to_write(suite, each.member, out)
+        return path, measure_set(folder, each.selection, path, model, workers.progress)
+
+    file_to_write(suite, suite.members[0], out)
+    chosen = choose(suite, selection, has_no_documents)
+    require_extras_for(chosen, model.extra, render=True)
+    announce_downloads(chosen, render=True)
+    return for_each_set(chosen, measure, workers, render=True)
+
+
+def _may_reach(each: Chosen, stored: StoredSet, load: int) -> bool:
+    """Whether the selection may have cases of a load above all of those in `stored`."""
+    selection = each.selection
+    is_short_enough = not selection.max_length or each.member.scale.parse(selection.max_length) > max(
+        line["length"] for line in stored.answers
+    )
+    return is_short_enough and load <= selection.highest_load(each.member.loads)
+
+
+def _less(limits: Limits, tokens: int) -> Limits:
+    if limits.max_total_tokens is None:
+        return limits
+    return replace(limits, max_total_tokens=max(0, limits.max_total_tokens - tokens))
+
+
+def _unbuilt(each: Chosen, billing: Billing, limits: Limits) -> Unbuilt:
+    member, chosen = each.member, each.member.chosen_lengths(each.selection)
+    rate = max(MEDIA[member.modality].token_rates(member.recipe).values(), default=1)
+    cases, usage, forecast = 0, Estimate(), Forecast(billing, rate)
+    for grid in member.recipe["grid"]:
+        lengths = [length for length in grid["lengths"] if length in chosen]
+        if grid["task"] == SCENE:
+            contexts = grid["scenes"]
+            questions = grid["questions"] * (1 if each.selection.task else len(tasks_of(grid)))
+        else:
+            contexts, questions = grid["trials"] * len(grid.get("depths", [None])), len(grid.get("rows", [0]))
+        groups = math.ceil(questions / grid.get("per_context", questions))
+        has_context = groups < questions
+        for length in lengths:
+            cases += contexts * questions
+            usage += forecast.of_case(length, None, has_context=has_context) * (contexts * groups)
+            usage += forecast.of_case(length, 0, has_context=has_context) * (contexts * (questions - groups))
+    return Unbuilt(cases * limits.samples, usage * limits.samples)
