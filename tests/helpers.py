@@ -77,7 +77,10 @@ def write_jsonl(path, rows):
 
 
 def ffmpeg(*arguments):
-    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-nostdin", "-y", *map(str, arguments)]
+    # An encoder's bytes depend on its threads, and tests must get the same files on any machine.
+    *options, output = map(str, arguments)
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-nostdin", "-y", *options]
+    command += ["-threads", "1", output]
     return subprocess.run(command, check=True, capture_output=True).stdout
 
 

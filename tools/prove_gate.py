@@ -20,7 +20,7 @@ from hayrick.scores.comparison_sentences import nats_text
 SEEDS = ("own", "404", "505")
 """The recipe's, and two more, chosen before any was run. After a change to the questions, take three new ones."""
 MOST_TOKENS_READ = 30_000
-IN_PROCESS_SCENES = 6
+IN_PROCESS_SCENES = 8
 
 
 class Run(NamedTuple):
@@ -41,10 +41,10 @@ def runs() -> Iterator[Run]:
         for change in llama_server.FLAGS:
             expected = "regression" if change in llama_server.HARMFUL else "pass"
             yield Run("llama.cpp", seed, change, None if change == "baseline" else expected)
-    rope = {"rope_parameters": {"rope_type": "default", "rope_theta": 10_000}}
+    rope = {"rope_parameters": {"rope_type": "default", "rope_theta": 1000}}
     yield Run("transformers", SEEDS[0], "baseline", None, (1000, 2000))
     yield Run("transformers", SEEDS[0], "float32", "pass", model_changes={"dtype": "float32"})
-    yield Run("transformers", SEEDS[0], "rope-base-10000", "regression", model_changes=rope)
+    yield Run("transformers", SEEDS[0], "rope-base-1000", "regression", model_changes=rope)
     yield Run("transformers", SEEDS[0], "window-1200", "regression", (1000, 2000), {"sliding_window": 1200})
 
 

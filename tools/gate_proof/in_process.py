@@ -9,7 +9,7 @@ from transformers import AutoTokenizer, LlamaConfig, MistralConfig, MistralForCa
 
 import hayrick
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 def run(built: Path, ids: Sequence[str], out: Path, dtype: str = "bfloat16", **changes: Any) -> None:

@@ -8,6 +8,8 @@ from hayrick.media.ffmpeg import damaged
 ID3V1_BYTES = 128
 _MOST_PADDING_BYTES = 1 << 20
 _OGG_PAGE_BYTES = 65_307
+_MPEG_TS_PACKETS = ((188, 0), (192, 4), (204, 0))
+"""The size of a packet and the place of its sync byte: plain, in a camcorder's M2TS, and with error correction."""
 _STREAMED_SIZE = 0x7FFF0000
 """Programs that write to a pipe state a size of zero, or about this or more."""
 
@@ -75,8 +77,9 @@ def _stated_bytes(head: bytes, size: int) -> int:
     if head.startswith((b"RIFF", b"FORM")):
         stated = int.from_bytes(head[4:8], "little" if head.startswith(b"RIFF") else "big")
         return stated if stated < _STREAMED_SIZE else 0  # some writers count the 8 bytes before it too
-    if head[:565:188] == b"GGGG":  # MPEG-TS comes in packets of 188 bytes
-        return size + -size % 188
+    for packet_bytes, sync_offset in _MPEG_TS_PACKETS:
+        if head[sync_offset::packet_bytes].startswith(b"GGGG"):
+            return size + -size % packet_bytes
     return stated_mp3_bytes(head)
 
 

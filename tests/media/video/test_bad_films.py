@@ -3,6 +3,7 @@ from helpers import ffmpeg
 from media.video.films import H264, VP9, build_video
 
 from hayrick import HayrickError
+from hayrick.media.truncation import refuse_if_cut_short
 
 FORMS = {
     "index-last.mp4": H264,
@@ -36,6 +37,19 @@ def _refusal(path):
 def test_a_film_cut_short_is_refused(tmp_path, whole, name, kept):
     (tmp_path / name).write_bytes(whole(name)[: int(len(whole(name)) * kept) | 1])
     assert "cut short" in _refusal(tmp_path / name)
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 0), (4, 0), (0, 16)])
+def test_a_transport_stream_must_end_with_a_whole_packet(tmp_path, whole, before, after):
+    """ffmpeg notices only some cuts, by where they fall in a picture."""
+    plain, path = whole("film.ts"), tmp_path / "film.mts"
+    packets = [bytes(before) + plain[at : at + 188] + bytes(after) for at in range(0, len(plain), 188)]
+    path.write_bytes(b"".join(packets))
+    refuse_if_cut_short(path)
+    for kept in (1, 100, len(packets[-1]) - 1):
+        path.write_bytes(b"".join(packets[:-1]) + packets[-1][:kept])
+        with pytest.raises(HayrickError, match="cut short"):
+            refuse_if_cut_short(path)
 
 
 @pytest.mark.parametrize("name", FORMS)
