@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Optional
 
 from hayrick_scoring.files import read_rows
-from hayrick_scoring.intervals import haystack_of
 from hayrick_scoring.predictions import check_cases, join, reply_limit
 from hayrick_scoring.records import SCORED, Case, Figure, Prediction, Record, Rule, ScoringError, Verdict
 from hayrick_scoring.totals import averaged, totals_of
@@ -23,7 +22,7 @@ def verdict_of(case: Case, prediction: Prediction | None, rule: Rule) -> Verdict
     if prediction.repeats:
         samples = [prediction._replace(repeats=()), *prediction.repeats]
         return averaged([verdict_of(case, each, rule) for each in samples])
-    verdict = dict(case, haystack=haystack_of(case), status=prediction.status, fields=prediction.fields)
+    verdict = dict(case, status=prediction.status, fields=prediction.fields)
     verdict.update(reply_limit=reply_limit(prediction), output_tokens=prediction.fields.get("output_tokens"))
     if prediction.status in SCORED and (judgement := rule(case, prediction)):
         verdict.update(score=judgement.score, strict=judgement.strict, readable=judgement.readable)

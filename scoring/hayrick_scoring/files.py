@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import csv
-import gzip
 import io
 import json
 import re
-import zlib
 from collections.abc import Container
 from functools import lru_cache
 from pathlib import Path
@@ -28,7 +26,6 @@ CELL_BOUNDARY = re.compile(rf"[{DELIMITERS}\r\n]")
 HEADER_SEARCH_LINES = 50  # a title may stand above the header
 MAX_CELL_CHARACTERS = 2**31 - 1  # the most that csv allows on every platform
 STRAY_QUOTE = 'a cell starts with a stray quote. Put quotes round the cell, and write "" for each one in it'
-GZIP_START = b"\x1f\x8b"
 ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")  # 4.82E+06, a spreadsheet's 4821937
 
 
@@ -42,28 +39,17 @@ def is_output(name: str) -> bool:
     return bool(OUTPUT_NAMES.fullmatch(column_name(name)))
 
 
-def format_suffix(path: Path) -> str:
-    """That of run.jsonl.gz is .jsonl."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def unpacked(path: Path) -> bytes:
-    data = path.read_bytes()
-    try:
-        return gzip.decompress(data) if data.startswith(GZIP_START) else data
-    except (OSError, EOFError, zlib.error) as error:
-        raise ScoringError(
-            f"{path}: this gzip file is damaged ({error}): copy or compress it again"
-        ) from None
-
-
 def read_rows(path: Path, encoding: str | None = None, case_ids: Container[str] = ()) -> Rows:
-    """Each row of a JSON, CSV or TSV file, which may be gzipped, with its file and line."""
-    data, suffix = unpacked(path), format_suffix(path)
+    """Each row of a JSON, CSV or TSV file, with its file and line."""
+    return parse_rows(path, path.suffix.lower(), path.read_bytes(), encoding, case_ids)
+
+
+def parse_rows(path: Path, suffix: str, data: bytes, encoding: str | None, case_ids: Container[str]) -> Rows:
     try:
         text = data.decode(encoding or json.detect_encoding(data)).lstrip("\ufeff")
     except (UnicodeError, LookupError) as error:
-        raise ScoringError(f"{path}: {error}: save it as UTF-8, or give --encoding (say, cp1252)") from None
+        advice = "save it as uncompressed UTF-8, or give --encoding (say, cp1252)"
+        raise ScoringError(f"{path}: {error}: {advice}") from None
     is_json = suffix.startswith(".json") or (suffix not in (".csv", ".tsv") and re.match(r"\s*[\[{]", text))
     return json_rows(path, text) if is_json else sheet_rows(path, text, case_ids)
 

@@ -1,4 +1,4 @@
-"""Intervals that allow for shared haystacks. docs/statistics.md gives how often they hold the truth."""
+"""Groups of verdicts, and the intervals of their scores."""
 
 from __future__ import annotations
 
@@ -30,13 +30,6 @@ def grouped(verdicts: Iterable[Verdict], key: str) -> list[tuple[Any, list[Any]]
     for verdict in verdicts:
         groups[verdict[key]].append(verdict)
     return sorted(group for group in groups.items() if group[0] is not None)
-
-
-def haystack_of(case: Case) -> str:
-    if "scene" in case:
-        return f"{level_of(case)}, scene {case['scene']}"
-    # At every length, trial 0 starts where the source does.
-    return f"{case['length']}, trial {case['trial']}" if case.get("trial") else "start"
 
 
 def wilson(share: float, count: float, z: float = Z_FOR_95_PERCENT) -> list[float]:
@@ -83,7 +76,10 @@ def strata_of(observations: Sequence[Observation], unit: str) -> list[list[Obser
 
 
 def estimate_of(observations: Sequence[Observation]) -> Estimate:
-    """The unit is the haystack or, if there is only one, the case. Differences between lengths add no doubt."""
+    """The unit is the haystack or, if there is only one, the case. Differences between lengths add no doubt.
+
+    docs/statistics.md gives how often the intervals that rest on this hold the truth.
+    """
     unit = "haystack" if count_units(observations, "haystack") > 1 else "id"
     share, cases = weighted_mean(observations), count_units(observations, "id")
     if count_units(observations, unit) == 1:

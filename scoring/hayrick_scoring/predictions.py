@@ -10,18 +10,7 @@ from typing import Any
 from hayrick_scoring.files import ID_NAMES, column_name, is_output
 from hayrick_scoring.records import SCORED, UNSCORED, Prediction, Record, Rows, ScoringError
 
-ANSWER_LINE_KEYS = {
-    "id",
-    "set",
-    "version",
-    "digest",
-    "set_cases",
-    "task",
-    "rule",
-    "unit",
-    "length",
-    "answers",
-}
+CASE_KEYS = {"id", "set", "version", "digest", "set_cases", "task", "rule", "unit", "length", "answers"}
 STATUS_RANK = {"ok": 0, "truncated": 0, "too_long": 1, "error": 2, "missing": 3}  # for one id, lowest stands
 KEEP_ONE = 'keep one, or number repeats with "sample"'
 ANOTHER_SET = "are they for another set?"
@@ -31,7 +20,7 @@ def check_cases(rows: Rows, rules: Container[str]) -> list[Record]:
     """The rows of an answers.jsonl, once they are known to be distinct cases of one set."""
     cases: dict[str, Record] = {}
     for where, row in rows:
-        if not row.keys() >= ANSWER_LINE_KEYS:
+        if not row.keys() >= CASE_KEYS:
             raise ScoringError(f"{where}: this is not a line of a set's answers.jsonl, which is given first")
         if row["rule"] not in rules:
             raise ScoringError(f"{where}: unknown rule {row['rule']!r}: use its set's or a newer score.py")
@@ -97,9 +86,8 @@ def supersedes(new: Prediction, old: Prediction) -> bool:
 
 
 def sample_of(prediction: Prediction) -> int:
-    if number := re.fullmatch(
-        r"([0-9]{1,18})(?:\.0)?", str(prediction.fields.get("sample", 0)).strip() or "0"
-    ):
+    written = str(prediction.fields.get("sample", 0)).strip() or "0"
+    if number := re.fullmatch(r"([0-9]{1,18})(?:\.0)?", written):
         return int(number[1])
     raise ScoringError(f'{prediction.where}: "sample" numbers the repeats of a case: give 0, 1, 2 and so on')
 

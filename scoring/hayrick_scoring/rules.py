@@ -9,7 +9,7 @@ from hayrick_scoring.needle_rules import judge_contains, judge_count, judge_decl
 from hayrick_scoring.nll import add_cumulative_nll, judge_nll
 from hayrick_scoring.own_questions import judge_any
 from hayrick_scoring.records import Figure, Rule
-from hayrick_scoring.totals import add_ledger_figures
+from hayrick_scoring.totals import add_ledger_figures, add_recall
 
 RULES: dict[str, Rule] = {
     "contains": judge_contains,
@@ -22,4 +22,9 @@ RULES: dict[str, Rule] = {
     "any": judge_any,
     "nll": judge_nll,
 }
-FIGURES: dict[str, Figure] = {"exact": add_headline, "ledger": add_ledger_figures, "nll": add_cumulative_nll}
+FIGURES: dict[str, Figure] = {
+    "contains": add_recall,
+    "exact": add_headline,
+    "ledger": add_ledger_figures,
+    "nll": add_cumulative_nll,
+}

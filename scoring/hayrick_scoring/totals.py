@@ -71,21 +71,25 @@ def averaged(samples: Sequence[Verdict]) -> Record:
 
 
 def totals_of(verdicts: Sequence[Verdict]) -> Record:
-    needles = [verdict for verdict in verdicts if verdict["task"] == "needle" and "score" in verdict]
-    recall = mean_of(needles, "score")
     by_task = {
         task: {"score": mean_of(group, "score"), "strict_score": mean_of(group, "strict")}
         for task, group in grouped(verdicts, "task")
         if task != "nll"
     }
     return {
-        "recall": recall,
-        "strict_recall": mean_of(needles, "strict"),
-        "recall_interval": None if recall is None else wilson(recall, len(needles)),
+        **dict.fromkeys(("recall", "strict_recall", "recall_interval")),  # only needle cases have these
         "by_task": by_task,
         "counts": status_counts(verdicts),
         "signature": signature(verdicts[0], coverage_of(verdicts[0], verdicts)),
     }
+
+
+def add_recall(scores: Record, verdicts: Sequence[Verdict]) -> list[str]:
+    needles = [verdict for verdict in verdicts if verdict["task"] == "needle" and "score" in verdict]
+    if needles:
+        scores["recall"], scores["strict_recall"] = mean_of(needles, "score"), mean_of(needles, "strict")
+        scores["recall_interval"] = wilson(scores["recall"], len(needles))
+    return []  # the task's own line gives it
 
 
 def finished_climbs(case: Case, verdicts: Sequence[Verdict]) -> dict[str, int]:

@@ -1,7 +1,9 @@
 """Other tools' result files, as plain predictions."""
 
+import gzip
 import re
-from collections.abc import Container, Iterator
+import zlib
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,10 @@ from hayrick.scores.kvpress import is_kvpress_file, kvpress_predictions
 from hayrick.scores.lmms_eval_logs import LOGGED_CASE, lmms_eval_result
 from hayrick.scores.prompt_logprobs import saved_losses
 from hayrick.scores.replies import Record, Reply, only
-from hayrick_scoring.files import format_suffix, read_rows
-from hayrick_scoring.records import SCORED, UNSCORED, ScoringError
+from hayrick_scoring.files import parse_rows
+from hayrick_scoring.records import SCORED, UNSCORED, Rows, ScoringError
 
-Rows = Iterator[tuple[str, Record]]
-
+_GZIP_START = b"\x1f\x8b"
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".eval", ".csv", ".tsv")
 # What lm-evaluation-harness, lmms-eval, Inspect and kvpress keep beside their logs.
 _SUMMARY = re.compile(r"(results_\d{4}-\d\d-\d\dT.*|\d{8}_\d{6}_results|logs|listing|eval-set|metrics)\.json")
@@ -36,9 +37,8 @@ class _RequestFileError(HayrickError):
 def prediction_rows(path: Path, encoding: str | None = None, case_ids: Container[str] = ()) -> Rows:
     """Each row of a file or folder, with its file and line, in the form that `score.py` takes."""
     try:
-        yield from (
-            _folder_rows(path, encoding, case_ids) if path.is_dir() else _file_rows(path, encoding, case_ids)
-        )
+        read = _folder_rows if path.is_dir() else _file_rows
+        yield from read(path, encoding, case_ids)
     except ScoringError as error:
         raise HayrickError(str(error)) from None
 
@@ -48,7 +48,7 @@ def _folder_rows(folder: Path, encoding: str | None, case_ids: Container[str]) -
     for path in sorted(folder.rglob("*")):
         hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
         is_summary = _SUMMARY.fullmatch(path.name.removesuffix(".gz"))
-        if hidden or is_summary or format_suffix(path) not in _SUFFIXES or path.is_dir():
+        if hidden or is_summary or _format_suffix(path) not in _SUFFIXES or path.is_dir():
             continue
         started = False
         try:
@@ -66,8 +66,11 @@ def _file_rows(path: Path, encoding: str | None, case_ids: Container[str]) -> Ro
     if is_kvpress_file(path):
         yield from ((where, ToolRow(row)) for where, row in kvpress_predictions(path))
         return
-    is_eval = path.suffix.lower() == ".eval"
-    for where, row in [(str(path), read_eval(path))] if is_eval else read_rows(path, encoding, case_ids):
+    if path.suffix.lower() == ".eval":
+        rows: Rows = [(str(path), read_eval(path))]
+    else:
+        rows = parse_rows(path, _format_suffix(path), _unpacked(path), encoding, case_ids)
+    for where, row in rows:
         if _MARKS.isdisjoint(row):
             yield where, row
             continue
@@ -78,6 +81,21 @@ def _file_rows(path: Path, encoding: str | None, case_ids: Container[str]) -> Ro
                 raise HayrickError(f"this result is not as its tool writes it ({error!r})") from None
         for prediction in predictions:
             yield where, prediction
+
+
+def _format_suffix(path: Path) -> str:
+    """That of run.jsonl.gz is .jsonl."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _unpacked(path: Path) -> bytes:
+    data = path.read_bytes()
+    try:
+        return gzip.decompress(data) if data.startswith(_GZIP_START) else data
+    except (OSError, EOFError, zlib.error) as error:
+        raise HayrickError(
+            f"{path}: this gzip file is damaged ({error}): copy or compress it again"
+        ) from None
 
 
 def _predictions(row: Record) -> list[Record]:
