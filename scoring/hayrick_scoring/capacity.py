@@ -61,6 +61,11 @@ def climb_of(case: Verdict, task: str, verdicts: Sequence[Verdict]) -> Climb:
     return Climb(loads[0], levels, "window" if was_refused else "chance" if was_at_chance else "set")
 
 
+def climbs_of(case: Verdict, verdicts: Sequence[Verdict]) -> dict[str, Climb]:
+    """For each task of the set that `case` is from."""
+    return {task: climb_of(case, task, verdicts) for task in case["cases_per_load"]}
+
+
 def doublings(climb: Climb) -> float:
     """log2 of the capacity."""
     return math.log2(climb.lowest) - 0.5 + sum(fmean(map(above_chance, level)) for level in climb.levels)
@@ -135,9 +140,8 @@ def budget_of(verdicts: Sequence[Verdict]) -> Record:
 
 def budget_text(budget: Record) -> str:
     limit = "{reply_limit:,} tokens" if budget["reply_limit"] else "the server's own"
-    written = (
-        "{tokens_written:,} in {replies:,} replies" if budget["tokens_written"] is not None else "not counted"
-    )
+    is_counted = budget["tokens_written"] is not None
+    written = "{tokens_written:,} in {replies:,} replies" if is_counted else "not counted"
     return f"reply limit: {limit}; tokens written: {written}".format_map(budget)
 
 
@@ -149,7 +153,7 @@ def capacity_lines(scores: Record, lowest: int) -> list[str]:
 
 def add_capacity(scores: Record, verdicts: Sequence[Verdict]) -> list[str]:
     first = verdicts[0]
-    climbs = {task: climb_of(first, task, verdicts) for task in first["cases_per_load"]}
+    climbs = climbs_of(first, verdicts)
     scores["capacity"], scores["budget"] = capacity_of(list(climbs.values())), budget_of(verdicts)
     for task, row in scores["by_task"].items():
         row["capacity"] = capacity_of([climbs[task]])

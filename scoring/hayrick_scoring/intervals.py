@@ -42,11 +42,13 @@ def wilson(share: float, count: float, z: float = Z_FOR_95_PERCENT) -> list[floa
     return [min(1, max(0, round(end, 12))) for end in ends]
 
 
-def bounds(estimate: Estimate) -> list[float]:
+def bounds(estimate: Estimate, z: float = Z_FOR_95_PERCENT) -> list[float]:
     """Wilson's interval with a continuity correction, without which it misses too often on a few cases."""
     share, worth = estimate
     half_a_case = 0.5 / worth
-    return [wilson(max(0, share - half_a_case), worth)[0], wilson(min(1, share + half_a_case), worth)[1]]
+    low, _ = wilson(max(0, share - half_a_case), worth, z)
+    _, high = wilson(min(1, share + half_a_case), worth, z)
+    return [low, high]
 
 
 def weighted_mean(observations: Sequence[Observation]) -> float:
@@ -65,11 +67,14 @@ def level_of(case: Case) -> int:
 
 def strata_of(observations: Sequence[Observation], unit: str) -> list[list[Observation]]:
     """One for each length, or load. One with one unit shows no spread, so it joins its neighbour."""
+    by_level = defaultdict(list)
+    for each in observations:
+        by_level[level_of(each.verdict)].append(each)
     strata: list[list[Observation]] = []
-    for level in sorted({level_of(each.verdict) for each in observations}):
+    for level in sorted(by_level):
         if not strata or count_units(strata[-1], unit) > 1:
             strata.append([])
-        strata[-1] += [each for each in observations if level_of(each.verdict) == level]
+        strata[-1] += by_level[level]
     if len(strata) > 1 and count_units(strata[-1], unit) < 2:
         strata[-2:] = [strata[-2] + strata[-1]]
     return strata
@@ -82,7 +87,7 @@ def estimate_of(observations: Sequence[Observation]) -> Estimate:
     """
     unit = "haystack" if count_units(observations, "haystack") > 1 else "id"
     share, cases = weighted_mean(observations), count_units(observations, "id")
-    if count_units(observations, unit) == 1:
+    if unit == "id" and cases == 1:
         return Estimate(share, 1)
     freedom = 0
     residuals: dict[str, float] = defaultdict(float)
@@ -90,8 +95,9 @@ def estimate_of(observations: Sequence[Observation]) -> Estimate:
     for stratum in strata_of(observations, unit):
         mean, units = weighted_mean(stratum), count_units(stratum, unit)
         freedom += units - 1
+        correction = math.sqrt(units / (units - 1))  # Bessel's
         for verdict, score, weight in stratum:
-            residuals[verdict[unit]] += weight * (score - mean) * math.sqrt(units / (units - 1))
+            residuals[verdict[unit]] += weight * (score - mean) * correction
             weights[verdict[unit]] += weight
     total = sum(weights.values())
     # Any one case could have gone otherwise. `seen` is 1 ÷ the worth that the spread suggests.

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from statistics import mean
 from typing import Any
 
-from hayrick_scoring.capacity import add_capacity, climb_of
+from hayrick_scoring.capacity import add_capacity, climbs_of
 from hayrick_scoring.intervals import grouped, wilson
 from hayrick_scoring.records import SCORED, UNSCORED, VERSION, Case, Record, Verdict
 
@@ -94,7 +94,7 @@ def add_recall(scores: Record, verdicts: Sequence[Verdict]) -> list[str]:
 
 def finished_climbs(case: Case, verdicts: Sequence[Verdict]) -> dict[str, int]:
     """For each task that was asked as far as it needed to be, the highest load that counts."""
-    climbs = {task: climb_of(case, task, verdicts) for task in case["cases_per_load"]}
+    climbs = climbs_of(case, verdicts)
     return {task: climb.levels[-1][0]["load"] for task, climb in climbs.items() if climb.end != "run"}
 
 

@@ -35,8 +35,8 @@ def test_the_interval_holds_the_truth_and_agrees_with_the_odds(curve, change):
     low, high = found["interval"]
     assert low < 2**change < high and low < found["ratio"] < high
     assert capacity_ratio(candidate, baseline, SET)["interval"] == pytest.approx([1 / high, 1 / low])
-    for task in (None, *SET["cases_per_load"]):
-        found = capacity_ratio(baseline, candidate, SET, task)
+    for tasks in (SET["cases_per_load"], *({task: count} for task, count in SET["cases_per_load"].items())):
+        found = capacity_ratio(baseline, candidate, SET | {"cases_per_load": tasks})
         assert bool(ratio_direction(found)) == (found["p_value"] < 0.05)
 
 

@@ -67,7 +67,7 @@ def test_an_interval_is_students_and_stretches_towards_a_long_tail(size):
 
 def test_too_few_documents_or_ones_that_share_text_give_no_interval():
     assert interval_over_documents(range(19)) is None
-    curve = cumulative_nll([[1.0]] * 20 + [[1.0, 2.0]] * 20, [100] * 20 + [200] * 20)
+    curve = cumulative_nll([{"nll": [1.0], "length": 100}, {"nll": [1.0, 2.0], "length": 200}] * 20)
     assert [point["interval"] for point in curve] == [None, [1.5, 1.5]]
 
 

@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from hayrick.scores.paired import USUAL_LEVEL
 from hayrick.scores.student import standard_error
-from hayrick_scoring.capacity import Climb, climb_of, doublings, grid_margin, limit_of, scene_scores
+from hayrick_scoring.capacity import Climb, climbs_of, doublings, grid_margin, limit_of, scene_scores
 from hayrick_scoring.records import Case, Verdict
 
 _MOST_DOUBLINGS = 30  # past any set, where a very few scenes leave the interval without an end
@@ -26,26 +26,18 @@ class CapacityRatio(TypedDict):
 
 
 def capacity_ratio(
-    baseline_verdicts: Sequence[Verdict],
-    candidate_verdicts: Sequence[Verdict],
-    case: Case,
-    task: str | None = None,
-    level: float = USUAL_LEVEL,
+    baseline: Sequence[Verdict], candidate: Sequence[Verdict], case: Case, level: float = USUAL_LEVEL
 ) -> CapacityRatio | None:
-    """Over all tasks, or on one. None unless both runs have the whole lowest load.
+    """Over all tasks. None unless both runs have the whole lowest load.
 
     `case` is any line of the set's answers. The runs may be on twins, or in different media, of one seed.
     """
-    tasks = [task] if task else list(case["cases_per_load"])
-    baseline, candidate = (
-        [climb_of(case, name, verdicts) for name in tasks]
-        for verdicts in (baseline_verdicts, candidate_verdicts)
-    )
-    return ratio_of_climbs(baseline, candidate, level)
+    before, after = climbs_of(case, baseline), climbs_of(case, candidate)
+    return ratio_of_climbs(list(before.values()), list(after.values()), level)
 
 
 def ratio_of_climbs(
-    baseline: Sequence[Climb], candidate: Sequence[Climb], level: float = USUAL_LEVEL
+    baseline: Sequence[Climb], candidate: Sequence[Climb], level: float
 ) -> CapacityRatio | None:
     """Each run has a climb for each task."""
     if not all(climb.levels for climb in (*baseline, *candidate)):

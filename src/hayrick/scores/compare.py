@@ -1,6 +1,7 @@
 """The regression gate: one verdict on a candidate against a baseline, on any kind of set."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar, cast
 
 from hayrick.errors import HayrickError
 from hayrick.scores import DEFAULT_TOLERANCE
@@ -30,6 +31,9 @@ _SETS_SHARE = 0.5  # of its level, for a suite's sets
 _READABLE_SHARE = 0.2  # of a set's level. Its parts have the rest
 _SHARE_BESIDE_LOGPROBS = 0.25  # of a set's level, for right and wrong
 
+_NO_TOTALS = cast(Totals, dict.fromkeys(Totals.__annotations__) | {"cases": 0, "few_haystacks": False})
+_Part = TypeVar("_Part", Totals, Side)
+
 
 def compare(
     runs: Sequence[tuple[Scored, Scored | None]],
@@ -50,18 +54,22 @@ def compare(
         for name, each in matched.items()
     }
     not_run = [f"the baseline did not run {printable(name)}" for name in not_in_baseline]
-    if len(sets) == 1:
-        (only,) = sets.values()
-        outcome = _outcome(
-            only,
-            only["regression"],
-            only["doubts"] + not_run,
-            only["loss_ruled_out"],
-            only["logprob"],
-            only["capacity"],
-        )
-        outcome["sentence"] = set_sentence({**only, **outcome})
-        return {**outcome, "sets": sets, "skipped": skipped}
+    first, *others = sets.values()
+    outcome = _suite_outcome(sets, matched, not_run) if others else _lone_outcome(first, not_run)
+    return {**outcome, "sets": sets, "skipped": skipped}
+
+
+def _lone_outcome(only: SetComparison, not_run: list[str]) -> Outcome:
+    doubted, loss_allowed = only["doubts"] + not_run, only["loss_ruled_out"]
+    outcome = _outcome(only, only["regression"], doubted, loss_allowed, only["logprob"], only["capacity"])
+    outcome["sentence"] = set_sentence({**only, **outcome})
+    return outcome
+
+
+def _suite_outcome(
+    sets: dict[str, SetComparison], matched: dict[str, Matched], not_run: list[str]
+) -> Outcome:
+    """The sets that are judged by their share right are also tested together."""
     by_share = [name for name, each in sets.items() if each["by_length"] and not each["logprob"]]
     pairs = pooled(matched[name].pairs() for name in by_share)
     overall = difference_of(pairs) if pairs else None
@@ -72,9 +80,8 @@ def compare(
     is_regression = sign < 0 or any(each["regression"] for each in sets.values())
     loss_allowed = max((sets[name]["loss_ruled_out"] or 0 for name in by_share), default=None)
     outcome = _outcome(overall, is_regression, doubted + not_run, loss_allowed)
-    result: Comparison = {**outcome, "sets": sets, "skipped": skipped}
-    result["sentence"] = suite_sentence(result, sign)
-    return result
+    outcome["sentence"] = suite_sentence(outcome, sets, sign)
+    return outcome
 
 
 def _matched_sets(
@@ -164,8 +171,8 @@ def _set_result(
         "find_length": is_search,
         "counts": matched.counts,
         "models": {
-            "baseline": _side(matched.baseline),
-            "candidate": _side(matched.candidate) if matched.candidate else None,
+            "baseline": _part_of(matched.baseline.summary, Side),
+            "candidate": _part_of(matched.candidate.summary, Side) if matched.candidate else None,
         },
         "settings_that_differ": _settings_that_differ(matched),
     }
@@ -192,41 +199,21 @@ def _outcome(
         "sentence": "",
         "doubts": doubted,
         "loss_ruled_out": loss_allowed,
-        **_totals(overall),
+        **(_part_of(overall, Totals) if overall else _NO_TOTALS),
         "logprob": logprob,
         "capacity": capacity,
     }
 
 
-def _totals(overall: Difference | Totals | None) -> Totals:
-    return {
-        "cases": overall["cases"] if overall else 0,
-        "baseline": overall["baseline"] if overall else None,
-        "candidate": overall["candidate"] if overall else None,
-        "difference": overall["difference"] if overall else None,
-        "interval": overall["interval"] if overall else None,
-        "confidence": overall["confidence"] if overall else None,
-        "p_value": overall["p_value"] if overall else None,
-        "few_haystacks": overall["few_haystacks"] if overall else False,
-    }
-
-
-def _side(scored: Scored) -> Side:
-    summary = scored.summary
-    return {
-        "model": summary["model"],
-        "settings": summary["settings"],
-        "tokens": summary["tokens"],
-        "warnings": summary["warnings"],
-        "signature": summary["signature"],
-    }
+def _part_of(record: Mapping[str, object], part: type[_Part]) -> _Part:
+    """The keys that the smaller type declares."""
+    return cast(_Part, {key: record[key] for key in part.__annotations__})
 
 
 def _settings_that_differ(matched: Matched) -> dict[str, list[object]]:
     if not matched.candidate:
         return {}
-    first, second = (
-        flat_settings(scored.summary["settings"]) for scored in (matched.baseline, matched.candidate)
-    )
+    first = flat_settings(matched.baseline.summary["settings"])
+    second = flat_settings(matched.candidate.summary["settings"])
     names = sorted(name for name in first | second if first.get(name) != second.get(name))
     return {name: [first.get(name), second.get(name)] for name in names}

@@ -1,14 +1,16 @@
 """Two runs on ledgers, by their capacities."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
 from hayrick._util.strings import plural
 from hayrick.scores.capacity_ratio import CapacityRatio, cut_to, ratio_direction, ratio_of_climbs
-from hayrick.scores.comparison import Capacity, CapacityComparison, CapacityFinding, CapacityRow
+from hayrick.scores.comparison import CapacityComparison, CapacityFinding, CapacityRow
 from hayrick.scores.matching import Matched, counterparts, match
 from hayrick.scores.scored import Scored
+from hayrick.scores.summary import Capacity
 from hayrick.scores.verdicts import Verdict
 from hayrick_scoring.capacity import Climb, above_chance, budget_of, capacity_of, climb_of, limit_of
 
@@ -34,18 +36,14 @@ def climbed(baseline: Scored, candidate: Scored | None) -> Climbed:
     tasks = [task for task in first["cases_per_load"] if task in asked]
     others = [each for each in counterparts(baseline, candidate) if each] if candidate else []
     runs = [{task: climb_of(first, task, run) for task in tasks} for run in (baseline.verdicts, others)]
-    dropped = {
-        case["id"] for case in baseline.cases if any(_drops(run[case["task"]], case["load"]) for run in runs)
-    }
+    ends = {task: min(_last_load(run[task]) for run in runs) for task in tasks}
+    dropped = {case["id"] for case in baseline.cases if case["load"] > ends[case["task"]]}
     return Climbed(match(baseline, candidate, dropped), *runs)
 
 
-def _drops(climb: Climb, load: int) -> bool:
-    return climb.end != "run" and load > _top(climb)
-
-
-def _top(climb: Climb) -> int:
-    return (climb.lowest << len(climb.levels)) // 2
+def _last_load(climb: Climb) -> float:
+    """The highest that counts. A climb that only stopped early has no end."""
+    return math.inf if climb.end == "run" else climb.lowest * 2 ** (len(climb.levels) - 1)
 
 
 def compare_capacity(runs: Climbed, level: float) -> tuple[CapacityComparison, list[str]]:
@@ -57,9 +55,7 @@ def compare_capacity(runs: Climbed, level: float) -> tuple[CapacityComparison, l
         tested += [each for each in within if ratio_direction(each) < 0 or each["task"] is None]
     budgets = [budget_of(_verdicts(run)) for run in (before, after)]
     cut_short = _cut_by_lower_limit(before, after, [budget["reply_limit"] for budget in budgets])
-    allowed = max(
-        (max(0.0, 1 - each["interval"][0]) for each in tested if each["task"] is None), default=None
-    )
+    losses_allowed = [max(0.0, 1 - each["interval"][0]) for each in tested if each["task"] is None]
     bounded = [climb for climb in before if climb.levels and limit_of(climb) not in (None, "floor")]
     tops = [*map(_highest_read, bounded), *([overall["to_load"]] if overall and overall["to_load"] else [])]
     result: CapacityComparison = {
@@ -72,7 +68,7 @@ def compare_capacity(runs: Climbed, level: float) -> tuple[CapacityComparison, l
         "lowest_load": before[0].lowest,
         "holds_to_load": min(tops, default=None),
         "budgets": {"baseline": budgets[0], "candidate": budgets[1]},
-        "loss_ruled_out": allowed,
+        "loss_ruled_out": max(losses_allowed, default=None),
     }
     limits = [
         f"the runs have different reply limits, and the {role}'s cut short {count:,} of its replies, "
@@ -113,9 +109,8 @@ def _highest_read(climb: Climb) -> int:
 def _loads_within_window(runs: Climbed) -> int:
     """How many loads lie below the first ledger that only the baseline refused, or 0 if there is none."""
     lowest = next(iter(runs.baseline.values())).lowest
-    return min(
-        ((own["load"] // lowest).bit_length() - 1 for own, _ in runs.matched.newly_answered), default=0
-    )
+    first_refused = min((own["load"] for own, _ in runs.matched.newly_answered), default=lowest)
+    return int(math.log2(first_refused // lowest))
 
 
 def _cut_by_lower_limit(

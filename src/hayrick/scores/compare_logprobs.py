@@ -19,7 +19,7 @@ _WITHIN_REACH_SHARE = 0.5  # of the level
 _MOST_WITHOUT = 0.05  # of a length's cases
 
 
-def logprob_pair(pair: Pair) -> Pair:
+def _capped(pair: Pair) -> Pair:
     """With its change held to MOST_NATS."""
     change = max(-MOST_NATS, min(MOST_NATS, pair.candidate - pair.baseline))
     before = max(pair.baseline, _LOWEST_LOGPROB)
@@ -37,8 +37,8 @@ def compare_logprobs(
     ]
     if not written:
         return None, []
-    pairs = list(map(logprob_pair, written))
-    parts = tested_parts(pairs, pairs, logprob_difference_of, level, by_depth=True, share=_PARTS_SHARE)
+    pairs = list(map(_capped, written))
+    parts = _parts(pairs, level)
     within_reach = _within_reach(matched, pairs, level, tolerance)
     found = breakdown(parts, tolerance)
     if within_reach:
@@ -56,6 +56,10 @@ def compare_logprobs(
     return result, [doubt for doubt in (_gaps(matched, pairs, unit), unsettled) if doubt]
 
 
+def _parts(pairs: Sequence[Pair], level: float) -> list[Part]:
+    return tested_parts(pairs, pairs, logprob_difference_of, level, by_depth=True, share=_PARTS_SHARE)
+
+
 def _within_reach(
     matched: Matched, pairs: Sequence[Pair], level: float, tolerance: float
 ) -> WithinReach | None:
@@ -68,8 +72,7 @@ def _within_reach(
     chosen = [pair for pair in pairs if pair.id in right]
     if not 0 < len(chosen) < len(pairs):
         return None
-    level *= _WITHIN_REACH_SHARE
-    parts = tested_parts(chosen, chosen, logprob_difference_of, level, by_depth=True, share=_PARTS_SHARE)
+    parts = _parts(chosen, level * _WITHIN_REACH_SHARE)
     return {
         **parts[0].found,
         "worse": findings(parts, -1, tolerance),
@@ -91,14 +94,13 @@ def _large_losses(parts: Sequence[Part], large: float, unit: str) -> Iterator[st
     """Over all, and at each length, one must be ruled out. A band has too few cases, so it must only show none."""
     for part in parts:
         first = part.pairs[0]
-        length, depths = (
-            f" at {first.length:,} {unit}",
-            f" at depths {band_of(first)}-{band_of(first) + BAND}%",
-        )
+        length = f" at {first.length:,} {unit}"
+        depths = f" at depths {band_of(first)}-{band_of(first) + BAND}%"
         places = {"all": "", "length": length, "depth": depths, "cell": f"{length}, and{depths}"}
         if part.kind not in places:
             continue
         found = part.found if part.kind == "all" else part.test(part.pairs, USUAL_LEVEL)
         allowed, is_band = -found["interval"][0], part.kind in ("depth", "cell")
-        if direction(found, large) < 0 if is_band else allowed >= large:
+        is_unsettled = direction(found, large) < 0 if is_band else allowed >= large
+        if is_unsettled:
             yield f"the interval still allows a loss of {allowed:.2f} nats{places[part.kind]}, so run more scenes"

@@ -5,6 +5,7 @@ from typing import Any, Literal, TypedDict
 from hayrick.scores.capacity_ratio import CapacityRatio
 from hayrick.scores.makers import ScoreWarning, Tokens
 from hayrick.scores.paired import Difference
+from hayrick.scores.summary import Capacity
 
 Verdict = Literal["regression", "inconclusive", "pass"]
 
@@ -70,12 +71,6 @@ class LogprobComparison(Difference, Breakdown):
     loss_ruled_out: float | None
 
 
-class Capacity(TypedDict):
-    statements: int
-    interval: list[int]
-    limited_by: str | None
-
-
 class CapacityRow(TypedDict):
     baseline: Capacity | None
     candidate: Capacity | None
@@ -130,10 +125,12 @@ class PairCounts(TypedDict):
 
 
 class Side(TypedDict):
+    """These keys of one run's scores."""
+
     model: str | None
     settings: dict[str, Any]
-    tokens: "Tokens | None"
-    warnings: "list[ScoreWarning]"
+    tokens: Tokens | None
+    warnings: list[ScoreWarning]
     signature: str
 
 

@@ -6,14 +6,7 @@ from typing import Literal
 
 from hayrick._util.strings import plural
 from hayrick.scores.capacity_ratio import CapacityRatio
-from hayrick.scores.comparison import (
-    CapacityComparison,
-    CapacityFinding,
-    Comparison,
-    Finding,
-    Outcome,
-    SetComparison,
-)
+from hayrick.scores.comparison import CapacityComparison, Finding, Outcome, SetComparison
 from hayrick.scores.paired import Difference, direction, points_text
 from hayrick.scores.summary_text import printable
 
@@ -27,9 +20,8 @@ def set_sentence(result: SetComparison) -> str:
     return _sentence(f"The candidate {_joined(clauses)}" if clauses else _NO_DIFFERENCE, result)
 
 
-def suite_sentence(result: Comparison, sign: int) -> str:
-    """Of several sets. `sign` is the direction of all the cases together."""
-    sets = result["sets"]
+def suite_sentence(result: Outcome, sets: dict[str, SetComparison], sign: int) -> str:
+    """`sign` is the direction of all the cases together."""
     parts = [
         f"on {printable(name)} it {_joined(clauses)}"
         for name, each in sets.items()
@@ -58,8 +50,11 @@ def nats_text(found: Difference) -> str:
 def ratio_text(found: CapacityRatio) -> str:
     """An end is never rounded to 1, which would hide the side that it lies on."""
     low, high = (f"{end:.4f}" if abs(end - 1) < 0.005 else _times(end) for end in found["interval"])
-    reach = f" on loads up to {found['to_load']:,}" if found["to_load"] else ""
-    return f"{_times(found['ratio'])} [{low}, {high}]{reach}"
+    return f"{_times(found['ratio'])} [{low}, {high}]{_loads_text(found)}"
+
+
+def _loads_text(found: CapacityRatio) -> str:
+    return f" on loads up to {found['to_load']:,}" if found["to_load"] else ""
 
 
 def _times(ratio: float) -> str:
@@ -87,7 +82,9 @@ def _clauses(result: SetComparison) -> list[str]:
 
 def _change(result: SetComparison, way: Literal["worse", "better"]) -> str | None:
     if (capacity := result["capacity"]) and capacity[way]:
-        return _capacity_change(capacity[way])
+        first = capacity[way][0]
+        where = f"on {printable(first['task'])}" if first["task"] else "over all tasks"
+        return f"{where}, with {_times(first['ratio'])} times the capacity{_loads_text(first)}"
     if (logprob := result["logprob"]) and logprob[way]:
         finding = logprob[way][0]
         reach = logprob["within_reach"]
@@ -97,13 +94,6 @@ def _change(result: SetComparison, way: Literal["worse", "better"]) -> str | Non
         finding = result[way][0]
         return f"by {100 * abs(finding['difference']):.1f} points{_where(finding, result, way)}"
     return None
-
-
-def _capacity_change(findings: list[CapacityFinding]) -> str:
-    first = findings[0]
-    where = f"on {printable(first['task'])}" if first["task"] else "over all tasks"
-    reach = f" on loads up to {first['to_load']:,}" if first["to_load"] else ""
-    return f"{where}, with {_times(first['ratio'])} times the capacity{reach}"
 
 
 def _where(finding: Finding, result: SetComparison, way: str) -> str:
@@ -149,14 +139,13 @@ def _ruled_out(outcome: Outcome) -> str:
         size, caveats = f"{math.ceil(1000 * loss) / 10:.1f} points", ""
     else:
         return ""
-    return f"{f'A loss of more than {size}' if loss else 'Any overall loss'} is ruled out{caveats}."
+    subject = f"A loss of more than {size}" if loss else "Any overall loss"
+    return f"{subject} is ruled out{caveats}."
 
 
 def _blind_spots(capacity: CapacityComparison) -> Iterator[str]:
     if top := capacity["holds_to_load"]:
         yield f" on loads up to {top:,}, but a loss at higher loads may not show"
-    rows = capacity["by_task"].items()
-    if at_floor := [
-        task for task, row in rows if row["baseline"] and row["baseline"]["limited_by"] == "floor"
-    ]:
+    baselines = {task: row["baseline"] for task, row in capacity["by_task"].items()}
+    if at_floor := [task for task, figure in baselines.items() if figure and figure["limited_by"] == "floor"]:
         yield f". The baseline had nothing to lose on {printable(', '.join(at_floor))}"

@@ -1,10 +1,11 @@
 """A comparison's tables, and all else that `hayrick compare` prints."""
 
+from typing import Final
+
 from hayrick._util.strings import plural
 from hayrick.scores.compare_logprobs import MOST_NATS
 from hayrick.scores.comparison import (
     Breakdown,
-    Capacity,
     CapacityComparison,
     CapacityRow,
     Comparison,
@@ -14,9 +15,18 @@ from hayrick.scores.comparison import (
 )
 from hayrick.scores.comparison_sentences import nats_text, ratio_text
 from hayrick.scores.paired import Difference, confidence_text, points_text
-from hayrick.scores.summary_text import SETTINGS_SHOWN, model_text, printable, setting_text, warning_lines
+from hayrick.scores.summary import Capacity
+from hayrick.scores.summary_text import (
+    SETTINGS_SHOWN,
+    aligned,
+    model_text,
+    printable,
+    setting_text,
+    warning_lines,
+)
 from hayrick_scoring.capacity import BOUNDS, budget_text
 
+_ROLES: Final = ("baseline", "candidate")
 _LAST_LINES = {"regression": "REGRESSION", "inconclusive": "INCONCLUSIVE", "pass": "PASS: no regression"}
 _COUNT_NAMES = {
     "wins": "won",
@@ -112,18 +122,15 @@ def _capacity_lines(capacity: CapacityComparison) -> list[str]:
         rows["all tasks"] = capacity
     table = [["capacity, in statements", "baseline [95%]", "candidate [95%]", "ratio [interval]"]]
     for label, row in rows.items():
-        figures = (
-            _capacity_text(each, capacity["lowest_load"]) for each in (row["baseline"], row["candidate"])
-        )
+        figures = [_capacity_text(row[role], capacity["lowest_load"]) for role in _ROLES]
         table.append([label, *figures, ratio_text(row["ratio"]) if row["ratio"] else "none"])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    lines = aligned(table, str.ljust)
     if capacity["ratio"] and len(rows) > 1:
         lines.append(
             f"the ratio's interval over all tasks is at {confidence_text(capacity['ratio']['confidence'])}, "
             "and a task's is wider, since each is a further test"
         )
-    for role in ("baseline", "candidate"):
+    for role in _ROLES:
         limits = {figure["limited_by"] for row in rows.values() if (figure := row[role])}
         lines += [f'the {role} has "at least" where {BOUNDS[name]}' for name in BOUNDS if name in limits]
     lines += [f"{role}'s {budget_text(budget)}" for role, budget in capacity["budgets"].items()]

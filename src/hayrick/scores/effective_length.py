@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import NamedTuple, TypedDict
 
 from hayrick.scores import DEFAULT_THRESHOLD
+from hayrick.scores.tallies import figure_of, less
 from hayrick.scores.verdicts import Verdict
 from hayrick_scoring.intervals import Estimate, Observation, bounds, estimate_of, grouped
 
@@ -75,17 +76,6 @@ def never_rising(levels: list[Level]) -> list[list[Level]]:
     return pools
 
 
-def margin(levels: list[Level], threshold: float, base: Estimate) -> tuple[float, float]:
-    """A 95% interval for how far these lengths lie above the threshold, with the base's doubt added."""
-    estimate = pooled(levels)
-    low, high = bounds(estimate)
-    base_low, base_high = bounds(base)
-    gap = estimate.share - threshold * base.share
-    down = math.hypot(estimate.share - low, threshold * (base_high - base.share))
-    up = math.hypot(high - estimate.share, threshold * (base.share - base_low))
-    return gap - down, gap + up
-
-
 def sure_run(levels: list[Level], is_sure: Callable[[list[Level]], bool]) -> list[int]:
     """The lengths before the first that leaves doubt, alone and when pooled with those after it.
 
@@ -125,18 +115,21 @@ def length_and_interval(
     """The length, its interval, and any reason not to give the length."""
     base = levels[0].estimate if has_base else CERTAIN
     length = longest_passing(levels, threshold * base.share)
-    given, others = (
-        (levels[0].length, levels[1:]) if has_base else (0, levels)
-    )  # the base passes by definition
-    passes = sure_run(others, lambda pool: margin(pool, threshold, base)[0] >= 0)
-    fails = sure_run(others[::-1], lambda pool: margin(pool, threshold, base)[1] < 0)
+    # The base passes by definition.
+    given, others = (levels[0].length, levels[1:]) if has_base else (0, levels)
+
+    def margin(pool: list[Level]) -> list[float]:
+        """A 95% interval for how far these lengths lie above the threshold, with the base's doubt added."""
+        return less(figure_of(pooled(pool)), figure_of(base), threshold)["interval"]
+
+    passes = sure_run(others, lambda pool: margin(pool)[0] >= 0)
+    fails = sure_run(others[::-1], lambda pool: margin(pool)[1] < 0)
     low = min(length, max(passes, default=given))
     high = min((each for each in fails if each > length), default=None)
     if high == levels[0].length:
         return length, [low, high], UNDER_THRESHOLD
-    in_doubt = not length or (
-        bool(others) and not passes and high is None and not is_flawless(levels, threshold)
-    )
+    none_is_sure = bool(others) and not passes and high is None
+    in_doubt = not length or (none_is_sure and not is_flawless(levels, threshold))
     return length, [low, high], CANNOT_TELL if in_doubt else None
 
 
@@ -148,9 +141,10 @@ def effective_length(
     With `base_length`, the threshold is a share of that length's score. Lengths may have any number of cases.
     """
     levels = levels_of(at_lengths_with_every_task(verdicts))
-    reason = None if levels else LACKS_TASKS if any("strict" in each for each in verdicts) else NOT_RUN
-    if levels and base_length:
-        reason = base_problem(verdicts, levels[0], threshold, base_length)
+    if levels:
+        reason = base_problem(verdicts, levels[0], threshold, base_length) if base_length else None
+    else:
+        reason = LACKS_TASKS if any("strict" in each for each in verdicts) else NOT_RUN
     length, interval = 0, None
     if not reason:
         length, interval, reason = length_and_interval(levels, threshold, bool(base_length))

@@ -73,12 +73,9 @@ def sample_reply(sample: Record) -> Reply:
         return Reply("too_long")
     if limit and any(choice["stop_reason"] == "tool_calls" for choice in choices):
         return Reply("error")  # stopped on its way to an answer
-    if not choices:  # a solver may set the completion itself
-        return (
-            Reply("ok", output["completion"])
-            if output.get("completion")
-            else failure(None, output.get("error"))
-        )
+    if not choices:
+        completion = output.get("completion")  # a solver may set it itself
+        return Reply("ok", completion) if completion else failure(None, output.get("error"))
     reply = only((_choice(choice, output, sample.get("attachments") or {}) for choice in choices), "choices")
     return reply._replace(usage=inspect_usage(output.get("usage")))
 

@@ -1,11 +1,13 @@
 """Two runs case by case, on one set or on twins. Wherever runs are compared, a case that was too long is a guess."""
 
 from collections import Counter
-from collections.abc import Container, Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Literal
 
 from hayrick.errors import HayrickError
+from hayrick.media import MEDIA
 from hayrick.scores.comparison import PairCounts
 from hayrick.scores.paired import Pair
 from hayrick.scores.scored import Scored
@@ -17,7 +19,7 @@ from hayrick_scoring.values import needles_of
 
 Measure = Literal["strict", "score", "readable"]
 """What a verdict holds of a case, from 0 to 1, where more is better."""
-Both = tuple["Verdict", "Verdict"]
+Both = tuple[Verdict, Verdict]
 """The baseline's verdict on a case, and the candidate's."""
 
 
@@ -31,8 +33,8 @@ class Matched:
     newly_answered: list[Both] = field(default_factory=list)
     unpaired: Counter[str] = field(default_factory=Counter)
 
-    def pairs(self, measure: Measure = "strict") -> list[Pair]:
-        return pairs_of(self.baseline, self.answered + self.newly_refused + self.newly_answered, measure)
+    def pairs(self) -> list[Pair]:
+        return pairs_of(self.baseline, self.answered + self.newly_refused + self.newly_answered)
 
     def answered_pairs(self, measure: Measure = "strict") -> list[Pair]:
         having = (both for both in self.answered if all(measure in verdict for verdict in both))
@@ -51,10 +53,11 @@ class Matched:
 
     @property
     def counts(self) -> PairCounts:
-        taken = pairs_of(self.baseline, self.answered + self.newly_answered)
-        lost = sum(pair.candidate < pair.baseline for pair in self.answered_pairs())
+        won = sum(other["strict"] > own["strict"] for own, other in self.answered)
+        lost = sum(other["strict"] < own["strict"] for own, other in self.answered)
+        won += sum(other["strict"] > self.baseline.guesses[own["id"]] for own, other in self.newly_answered)
         return {
-            "wins": sum(pair.candidate > pair.baseline for pair in taken),
+            "wins": won,
             "losses": lost + len(self.newly_refused),
             "newly_refused": len(self.newly_refused),
             "newly_answered": len(self.newly_answered),
@@ -91,12 +94,12 @@ def match(baseline: Scored, candidate: Scored | None, left_out: Container[str] =
     return matched
 
 
-def _size(verdict: "Verdict") -> int:
+def _size(verdict: Verdict) -> int:
     """A ledger's length is measured, and differs between twins."""
     return verdict.get("load", verdict["length"])
 
 
-def was_run(verdict: "Verdict") -> bool:
+def was_run(verdict: Verdict) -> bool:
     return verdict["status"] not in ("missing", "error")
 
 
@@ -110,28 +113,40 @@ def pairs_of(baseline: Scored, cases: Iterable[Both], measure: Measure = "strict
     return pairs
 
 
-def pair_of(baseline: Scored, own: "Verdict", before: float, after: float) -> Pair:
+def pair_of(baseline: Scored, own: Verdict, before: float, after: float) -> Pair:
     depth = min((hit.depth for hit in own.get("hits", [])), default=None)
     return Pair(own["id"], own["task"], own["length"], _haystack(baseline, own), before, after, depth=depth)
 
 
-def _haystack(scored: Scored, verdict: "Verdict") -> str:
+def _haystack(scored: Scored, verdict: Verdict) -> str:
     """A name that holds across a suite, in which a scene is one unit in all its media."""
     if "scene" in verdict:
-        return f"seed {seed_of(scored.manifest)}, scene {verdict['scene']}"
+        return f"seed {_seed_of(scored.manifest)}, scene {verdict['scene']}"
     return f"{scored.manifest['digest']}, {verdict['haystack']}"
 
 
-def seed_of(manifest: Manifest) -> int:
+def _seed_of(manifest: Manifest) -> int:
     return int(manifest["recipe"].get("seed", 0))
 
 
-def by_question(scored: Scored) -> dict[Hashable, "Verdict"]:
+def across_media(results: Iterable[Scored]) -> Iterator[tuple[Scored, Scored]]:
+    """Each two sets of one seed in different media. Text comes first."""
+    for first, second in combinations(by_medium(results), 2):
+        one, other = first.manifest, second.manifest
+        if one["modality"] != other["modality"] and _seed_of(one) == _seed_of(other):
+            yield first, second
+
+
+def by_medium(results: Iterable[Scored]) -> list[Scored]:
+    return sorted(results, key=lambda scored: list(MEDIA).index(scored.manifest["modality"]))
+
+
+def by_question(scored: Scored) -> dict[Hashable, Verdict]:
     """Under keys that neither a tokenizer nor, in a scene, a medium changes."""
     return dict(zip(_question_keys(scored.cases), scored.verdicts, strict=True))
 
 
-def counterparts(baseline: Scored, candidate: Scored) -> list["Verdict | None"]:
+def counterparts(baseline: Scored, candidate: Scored) -> list[Verdict | None]:
     """The candidate's verdict on each of the baseline's cases, or None where its set has no such case."""
     _refuse_unrelated(baseline.manifest, candidate.manifest)
     by_id, by_key = {verdict["id"]: verdict for verdict in candidate.verdicts}, by_question(candidate)
@@ -153,14 +168,14 @@ def _refuse_unrelated(baseline: Manifest, candidate: Manifest) -> None:
             f"the candidate's set, {candidate['name']}, is no twin of {baseline['name']}: "
             "build both from one recipe, changing only --tokenizer"
         )
-    if seed_of(baseline) != seed_of(candidate):
+    if _seed_of(baseline) != _seed_of(candidate):
         raise HayrickError(
             f"the two builds of {baseline['name']} have different seeds, so they ask different questions: "
             "build both with one --seed"
         )
 
 
-def _question_keys(cases: Iterable["AnswerLine"]) -> list[Hashable]:
+def _question_keys(cases: Iterable[AnswerLine]) -> list[Hashable]:
     """A question that is asked twice is told apart by its turn."""
     seen: Counter[Hashable] = Counter()
     keys: list[Hashable] = []

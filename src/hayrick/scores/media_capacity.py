@@ -1,12 +1,10 @@
 """One model's capacities in several media, and how they compare on the loads that two sets share."""
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import cast
 
-from hayrick.media import MEDIA
 from hayrick.scores.capacity_ratio import CapacityRatio, capacity_ratio
-from hayrick.scores.matching import seed_of
+from hayrick.scores.matching import across_media, by_medium
 from hayrick.scores.scored import Scored
 from hayrick.scores.summary_text import printable
 from hayrick_scoring.capacity import capacity_text
@@ -22,32 +20,27 @@ class MediaRatio(CapacityRatio):
 
 def ledger_sets(results: Sequence[Scored]) -> list[Scored]:
     """Text comes first."""
-    found = (scored for scored in results if scored.summary["by_load"])
-    return sorted(found, key=lambda scored: list(MEDIA).index(scored.manifest["modality"]))
+    return by_medium(scored for scored in results if scored.summary["by_load"])
 
 
 def media_ratios(results: Sequence[Scored]) -> list[MediaRatio]:
     """For each two sets of different media that hold the same ledgers."""
     found: list[MediaRatio] = []
-    for first, second in combinations(ledger_sets(results), 2):
-        modalities = [first.manifest["modality"], second.manifest["modality"]]
-        if modalities[0] == modalities[1] or not (loads := _shared_loads(first, second)):
+    for first, second in across_media(ledger_sets(results)):
+        if not (loads := _shared_loads(first, second)):
             continue
         if ratio := capacity_ratio(first.verdicts, second.verdicts, {**first.cases[0], "loads": loads}):
             ratio["to_load"] = ratio["to_load"] or loads[-1]
             sets = [first.manifest["name"], second.manifest["name"]]
+            modalities = [first.manifest["modality"], second.manifest["modality"]]
             found.append({"sets": sets, "modalities": modalities, **ratio})
     return found
 
 
 def _shared_loads(first: Scored, second: Scored) -> list[int]:
-    """None at all, unless both start at one load, and ask as many questions of the same seed's ledgers."""
+    """None at all, unless both start at one load, and ask as many questions of each ledger."""
     own, other = first.cases[0], second.cases[0]
-    is_same = (
-        seed_of(first.manifest) == seed_of(second.manifest)
-        and own["cases_per_load"] == other["cases_per_load"]
-        and own["loads"][0] == other["loads"][0]
-    )
+    is_same = own["loads"][0] == other["loads"][0] and own["cases_per_load"] == other["cases_per_load"]
     return [load for load in own["loads"] if load in other["loads"]] if is_same else []
 
 

@@ -1,29 +1,19 @@
 """What a model loses by seeing or hearing a scene in place of reading it."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import combinations
 from typing import TypedDict
 
-from hayrick.media import MEDIA
+from hayrick._util.strings import plural
 from hayrick.recipe import MAX_SCENES_PER_LENGTH
-from hayrick.scores.matching import by_question, seed_of
+from hayrick.scores.matching import Both, across_media, by_question
 from hayrick.scores.paired import Pair, difference_of, points_text
 from hayrick.scores.scored import Scored
-from hayrick.scores.summary_text import cases_text, printable
-from hayrick.scores.tallies import observed
-from hayrick.scores.verdicts import Verdict
-from hayrick_scoring.intervals import bounds, estimate_of
+from hayrick.scores.summary_text import aligned, printable
+from hayrick.scores.tallies import Figure, figure_of, less, observed
+from hayrick_scoring.intervals import estimate_of
 
 _FEWEST_SCENES = 2  # the scene is the unit wherever there is a spread
-
-
-class Figure(TypedDict):
-    """A share right, or a difference of such shares, with its 95% interval over scenes."""
-
-    value: float
-    interval: list[float]
 
 
 class PooledDifference(TypedDict):
@@ -58,22 +48,14 @@ class MediaDifference(TypedDict):
     """The shared questions that were not scored in both. A refusal says nothing of what a model perceives."""
 
 
-_Verdicts = tuple["Verdict", "Verdict"]
-
-
 def media_differences(results: Sequence[Scored]) -> list[MediaDifference]:
     """For each two sets of different media that hold the same scenes. Text comes first."""
-    order = list(MEDIA)
-    with_scenes = [
-        scored for scored in results if "scene" in scored.cases[0] and "load" not in scored.cases[0]
-    ]
-    with_scenes.sort(key=lambda scored: order.index(scored.manifest["modality"]))
+    with_scenes = [each for each in results if "scene" in each.cases[0] and "load" not in each.cases[0]]
     found = []
-    for first, second in combinations(with_scenes, 2):
-        if first.manifest["modality"] != second.manifest["modality"]:
-            shared = _shared_questions(first, second)
-            if any(map(_both_scored, shared)):
-                found.append(_media_difference(first, second, shared))
+    for first, second in across_media(with_scenes):
+        shared = _shared_questions(first, second)
+        if scored := [(own, other) for own, other in shared if "strict" in own and "strict" in other]:
+            found.append(_media_difference(first, second, scored, len(shared) - len(scored)))
     return found
 
 
@@ -90,10 +72,9 @@ def media_difference_lines(differences: Sequence[MediaDifference]) -> list[str]:
         ]
         if len(each["by_rank"]) > 1:
             rows.append(_cells(["all", "all"], each["all_lengths"], None))
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines += ["  ".join(map(str.rjust, row, widths)).rstrip() for row in rows]
+        lines += aligned(rows, str.rjust)
         if each["left_out"]:
-            lines.append(f"left out, as they were not scored in both: {cases_text(each['left_out'])}")
+            lines.append(f"left out, as they were not scored in both: {plural(each['left_out'], 'case')}")
         lines.append("")
     return lines
 
@@ -109,10 +90,8 @@ def _cells(lengths: list[str], row: PooledDifference, falls: list[Figure] | None
     ]
 
 
-def _shared_questions(first: Scored, second: Scored) -> list[_Verdicts]:
-    """None at all, unless the seeds agree and so does every scene that both sets have."""
-    if seed_of(first.manifest) != seed_of(second.manifest):
-        return []
+def _shared_questions(first: Scored, second: Scored) -> list[Both]:
+    """None at all, unless the two agree on every scene that both have."""
     others = by_question(second)
     shared = [(verdict, others[key]) for key, verdict in by_question(first).items() if key in others]
     in_first, in_second = (
@@ -121,32 +100,28 @@ def _shared_questions(first: Scored, second: Scored) -> list[_Verdicts]:
     return shared if len(shared) == (in_first & in_second).total() else []
 
 
-def _both_scored(verdicts: _Verdicts) -> bool:
-    return all("strict" in verdict for verdict in verdicts)
-
-
-def _media_difference(first: Scored, second: Scored, shared: list[_Verdicts]) -> MediaDifference:
+def _media_difference(first: Scored, second: Scored, shared: list[Both], left_out: int) -> MediaDifference:
     by_rank = defaultdict(list)
-    for verdicts in filter(_both_scored, shared):
+    for verdicts in shared:
         by_rank[verdicts[0]["scene"] // MAX_SCENES_PER_LENGTH].append(verdicts)
     ranks = [_rank_difference(rank, by_rank[rank]) for rank in sorted(by_rank)]
     base, *longer = ranks
     if base["rank"] == 0:
         for each in longer:
-            each["from_base"] = list(map(_less, each["scores"], base["scores"]))
-            each["difference_from_base"] = _less(each["difference"], base["difference"])
+            each["from_base"] = list(map(less, each["scores"], base["scores"]))
+            each["difference_from_base"] = less(each["difference"], base["difference"])
     manifests = first.manifest, second.manifest
     return {
         "sets": [manifest["name"] for manifest in manifests],
         "modalities": [manifest["modality"] for manifest in manifests],
         "units": [manifest["unit"] for manifest in manifests],
         "by_rank": ranks,
-        "all_lengths": _pooled_difference(list(filter(_both_scored, shared))),
-        "left_out": len(shared) - sum(each["cases"] for each in ranks),
+        "all_lengths": _pooled_difference(shared),
+        "left_out": left_out,
     }
 
 
-def _rank_difference(rank: int, shared: list[_Verdicts]) -> RankDifference:
+def _rank_difference(rank: int, shared: list[Both]) -> RankDifference:
     return {
         "rank": rank,
         "lengths": [verdict["length"] for verdict in shared[0]],
@@ -156,25 +131,15 @@ def _rank_difference(rank: int, shared: list[_Verdicts]) -> RankDifference:
     }
 
 
-def _pooled_difference(shared: list[_Verdicts]) -> PooledDifference:
+def _pooled_difference(shared: list[Both]) -> PooledDifference:
     pairs = [
         Pair(own["id"], own["task"], own["length"], own["haystack"], own["strict"], other["strict"])
         for own, other in shared
     ]
-    estimates = [estimate_of(observed(side, "strict")) for side in zip(*shared, strict=True)]
     difference = difference_of(pairs, fewest_haystacks=_FEWEST_SCENES)
     return {
         "cases": len(pairs),
         "scenes": len({pair.haystack for pair in pairs}),
-        "scores": [{"value": estimate.share, "interval": bounds(estimate)} for estimate in estimates],
+        "scores": [figure_of(estimate_of(observed(side, "strict"))) for side in zip(*shared, strict=True)],
         "difference": {"value": difference["difference"], "interval": difference["interval"]},
     }
-
-
-def _less(figure: Figure, base: Figure) -> Figure:
-    """Newcombe's interval. Each length has scenes of its own, so the two figures are independent."""
-    (low, high), (base_low, base_high) = figure["interval"], base["interval"]
-    value = figure["value"] - base["value"]
-    down = math.hypot(figure["value"] - low, base_high - base["value"])
-    up = math.hypot(high - figure["value"], base["value"] - base_low)
-    return {"value": value, "interval": [value - down, value + up]}

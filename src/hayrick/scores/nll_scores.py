@@ -51,14 +51,13 @@ def interval_over_documents(values: Sequence[float]) -> list[float] | None:
     return [mean - (t - min(stretch, 0)) * error, mean + (t + max(stretch, 0)) * error]
 
 
-def cumulative_nll(documents: list[list[float]], lengths: Sequence[int] = ()) -> list[NllPoint]:
-    """Cases of different `lengths` share text, so a point that mixes them has no interval."""
+def cumulative_nll(documents: Sequence[Verdict]) -> list[NllPoint]:
+    """Cases of different lengths share text, so a point that mixes them has no interval."""
     curve = []
-    for position, sums in running_sums(documents):
-        is_mixed = bool(lengths) and len({lengths[index] for index in sums}) > 1
-        interval = (
-            None if is_mixed else interval_over_documents([total / position for total in sums.values()])
-        )
+    for position, sums in running_sums([document["nll"] for document in documents]):
+        is_mixed = len({documents[index]["length"] for index in sums}) > 1
+        means = [total / position for total in sums.values()]
+        interval = None if is_mixed else interval_over_documents(means)
         curve.append(cast(NllPoint, {**nll_point(position, sums.values()), "interval": interval}))
     return curve
 

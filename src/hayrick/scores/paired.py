@@ -3,12 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from statistics import NormalDist
-from typing import NamedTuple, TypedDict, TypeVar, cast
+from statistics import NormalDist, fmean
+from typing import NamedTuple, TypedDict, TypeVar
 
 from hayrick.scores.student import standard_error
-from hayrick.scores.verdicts import Verdict
-from hayrick_scoring.intervals import Observation, estimate_of, wilson
+from hayrick_scoring.intervals import Observation, bounds, estimate_of
 
 USUAL_LEVEL = 0.05
 """The share of runs in which a 95% interval misses the truth."""
@@ -57,51 +56,47 @@ def difference_of(
     The p-value is the level at which that interval just reaches 0.
     """
     by_case = has_few_haystacks(pairs, fewest_haystacks)
-    observations, observe = [], Observation  # each look-up in the lazy scorer costs a call
+    observations = []
     for pair in pairs:
         place = {"id": pair.id, "length": pair.length, "haystack": pair.id if by_case else pair.haystack}
-        moved = (1 + pair.candidate - pair.baseline) / 2
-        observations.append(observe(cast("Verdict", place), moved, pair.weight))
-    share, worth = estimate_of(observations)
-    z, half_a_case = NormalDist().inv_cdf(1 - level / 2), 0.5 / worth
-    low = wilson(max(0, share - half_a_case), worth, z)[0]
-    high = wilson(min(1, share + half_a_case), worth, z)[1]
-    z_seen = max(0, abs(share - 0.5) - half_a_case) * 2 * math.sqrt(worth)
-    scale = math.fsum(pair.weight for pair in pairs) / len(pairs)
-    return {
-        "cases": len(pairs),
-        "baseline": math.fsum(pair.weight * pair.baseline for pair in pairs) / len(pairs),
-        "candidate": math.fsum(pair.weight * pair.candidate for pair in pairs) / len(pairs),
-        "difference": change_in(pairs) / len(pairs),
-        "interval": [round(scale * (2 * end - 1), 12) for end in (low, high)],
-        "confidence": 1 - level,
-        "p_value": math.erfc(z_seen / math.sqrt(2)),
-        "few_haystacks": by_case,
-    }
+        observations.append(Observation(place, (1 + pair.candidate - pair.baseline) / 2, pair.weight))
+    share, worth = estimate = estimate_of(observations)
+    ends = bounds(estimate, NormalDist().inv_cdf(1 - level / 2))
+    scale = fmean([pair.weight for pair in pairs])
+    interval = [round(scale * (2 * end - 1), 12) for end in ends]
+    z_seen = max(0, abs(share - 0.5) - 0.5 / worth) * 2 * math.sqrt(worth)
+    return _difference(pairs, interval, level, math.erfc(z_seen / math.sqrt(2)), few_haystacks=by_case)
 
 
-def logprob_difference_of(pairs: Sequence[Pair], level: float = USUAL_LEVEL) -> Difference:
+def logprob_difference_of(pairs: Sequence[Pair], level: float) -> Difference:
     """Student's interval, with the scene as the unit. Differences between lengths add no doubt."""
     lengths = grouped(pairs, lambda pair: pair.length).values()
     error = standard_error((_scene_changes(group, len(pairs)) for group in lengths), _LEAST_ERROR_IN_NATS)
     change, margin = change_in(pairs) / len(pairs), error.margin(level)
+    return _difference(pairs, [change - margin, change + margin], level, error.p_value(change))
+
+
+def _difference(
+    pairs: Sequence[Pair], interval: list[float], level: float, p_value: float, *, few_haystacks: bool = False
+) -> Difference:
     return {
         "cases": len(pairs),
-        "baseline": math.fsum(pair.baseline for pair in pairs) / len(pairs),
-        "candidate": math.fsum(pair.candidate for pair in pairs) / len(pairs),
-        "difference": change,
-        "interval": [change - margin, change + margin],
+        "baseline": fmean([pair.weight * pair.baseline for pair in pairs]),
+        "candidate": fmean([pair.weight * pair.candidate for pair in pairs]),
+        "difference": change_in(pairs) / len(pairs),
+        "interval": interval,
         "confidence": 1 - level,
-        "p_value": error.p_value(change),
-        "few_haystacks": False,
+        "p_value": p_value,
+        "few_haystacks": few_haystacks,
     }
 
 
 def _scene_changes(pairs: Sequence[Pair], all_cases: int) -> list[float]:
     """Their mean is what these pairs add to the mean over all cases. A scene's size alone adds no spread."""
-    scenes, mean = grouped(pairs, lambda pair: pair.haystack).values(), change_in(pairs) / len(pairs)
+    scenes, total = grouped(pairs, lambda pair: pair.haystack).values(), change_in(pairs)
+    mean = total / len(pairs)
     residuals = [change_in(scene) - mean * len(scene) for scene in scenes]
-    return [(change_in(pairs) + len(scenes) * residual) / all_cases for residual in residuals]
+    return [(total + len(scenes) * residual) / all_cases for residual in residuals]
 
 
 def direction(found: Difference, tolerance: float = 0) -> int:

@@ -7,7 +7,28 @@ from typing import Any, NamedTuple
 from hayrick.errors import HayrickError
 from hayrick.scores.refusals import Limit, advice, error_text, limit_of
 
+Record = dict[str, Any]
+
+ONLY_REASONING = (
+    "the reply was empty but had reasoning, which is not scored: check the server's reasoning parser"
+)
+UNKNOWN_STOP = "the reply ended for a reason that Hayrick does not know, and was scored as it stood"
+
+DROPPED = "the reply has no finish reason, so it may have been dropped half way"
+
+REASON_CHARACTERS = 500
+_NAME_CHARACTERS = 100
 _MOST_TOKENS = 10**12
+
+# An error that comes after a stream has begun has a name, and no status.
+_STATUS_OF_NAME = {
+    "overloaded_error": 529,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "api_error": 500,
+    "server_error": 500,
+    "timeout_error": 504,
+}
 
 
 class Usage(NamedTuple):
@@ -19,7 +40,7 @@ class Usage(NamedTuple):
     output_tokens: int | None = None
 
 
-def openai_usage(body: dict[str, Any]) -> Usage:
+def openai_usage(body: Record) -> Usage:
     """Of a chat completion or a response, from any server that speaks those."""
     usage = body.get("usage")
     prompt = _count(usage, "prompt_tokens", "input_tokens")
@@ -81,29 +102,6 @@ def _count(table: object, *paths: str) -> int | None:
 def _sum(*counts: int | None) -> int | None:
     stated = [count for count in counts if count is not None]
     return sum(stated) if stated else None
-
-
-Record = dict[str, Any]
-
-ONLY_REASONING = (
-    "the reply was empty but had reasoning, which is not scored: check the server's reasoning parser"
-)
-UNKNOWN_STOP = "the reply ended for a reason that Hayrick does not know, and was scored as it stood"
-
-DROPPED = "the reply has no finish reason, so it may have been dropped half way"
-
-REASON_CHARACTERS = 500
-_NAME_CHARACTERS = 100
-
-# An error that comes after a stream has begun has a name, and no status.
-_STATUS_OF_NAME = {
-    "overloaded_error": 529,
-    "rate_limit_error": 429,
-    "rate_limit_exceeded": 429,
-    "api_error": 500,
-    "server_error": 500,
-    "timeout_error": 504,
-}
 
 
 class Reply(NamedTuple):
@@ -246,9 +244,7 @@ def reply_of(body: Record) -> Reply:
 
 # These APIs list their reasons. Any other, such as a filter cutting in, is an error and is not scored.
 _RESPONSE_STOPS = {"completed": "ok", "max_output_tokens": "truncated"}
-_ANTHROPIC_STOPS = dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), "ok") | {
-    "max_tokens": "truncated"
-}
+_ANTHROPIC_STOPS = {"end_turn": "ok", "stop_sequence": "ok", "tool_use": "ok", "max_tokens": "truncated"}
 _GEMINI_STOPS = {"STOP": "ok", "MAX_TOKENS": "truncated"}
 _GEMINI_KEYS = {"candidates", "promptFeedback", "prompt_feedback", "usageMetadata", "usage_metadata"}
 

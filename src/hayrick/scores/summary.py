@@ -150,12 +150,7 @@ def tier_counts(verdicts: list[Verdict], tier: Tier) -> TierCounts:
     within = [verdict for verdict in verdicts if verdict["length"] <= tier["length"]]
     scored = {verdict["id"] for verdict in within if verdict["status"] in SCORED}
     too_long = {verdict["id"] for verdict in within if verdict["status"] == "too_long"} - scored
-    return {
-        "length": tier["length"],
-        "cases": tier["cases"],
-        "scored": len(scored),
-        "too_long": len(too_long),
-    }
+    return {**tier, "scored": len(scored), "too_long": len(too_long)}
 
 
 def add_tiers(result: Scores, first: AnswerLine, verdicts: list[Verdict], threshold: float) -> None:
@@ -163,9 +158,8 @@ def add_tiers(result: Scores, first: AnswerLine, verdicts: list[Verdict], thresh
     shortest_first = sorted(first["tiers"].items(), key=lambda item: item[1]["length"])
     tiers = {name: tier_counts(verdicts, tier) for name, tier in shortest_first}
     result["tiers"] = tiers or None
-    result["headline"] = {
-        name: cast(Headline, headline(verdicts, tier)) for name, tier in tiers.items()
-    } or None
+    headlines = {name: cast(Headline, headline(verdicts, tier)) for name, tier in tiers.items()}
+    result["headline"] = headlines or None
     result["by_length"] = length_tallies(verdicts)
     base_length = first.get("base_length") or min(verdict["length"] for verdict in verdicts)
     result["effective_length"] = effective_length(verdicts, threshold, base_length)
@@ -246,9 +240,7 @@ def summarise(
         "by_load": None,
         "capacity": None,
         "budget": None,
-        "cumulative_nll": cumulative_nll(
-            [document["nll"] for document in documents], [document["length"] for document in documents]
-        ),
+        "cumulative_nll": cumulative_nll(documents),
         "context_worth": context_worth(documents),
         "bits_per_byte": bits_per_byte(documents),
         "samples": max(verdict.get("samples", 1) for verdict in verdicts),

@@ -1,9 +1,10 @@
 """The scores as text."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, cast
 
+from hayrick._util.strings import plural
 from hayrick.scores.effective_length import EffectiveLength
 from hayrick.scores.makers import ScoreWarning, Tokens
 from hayrick.scores.nll_scores import FEWEST_DOCUMENTS, ContextWorth
@@ -84,11 +85,12 @@ def setting_text(value: Any) -> str:
 
 def tokens_text(tokens: Tokens) -> str:
     cached = "" if tokens["cached_share"] is None else f", {tokens['cached_share']:.1%} of them cached"
-    return f"{tokens['sent']:,} sent for {cases_text(tokens['cases'])}{cached}"
+    return f"{tokens['sent']:,} sent for {plural(tokens['cases'], 'case')}{cached}"
 
 
-def cases_text(count: int) -> str:
-    return "1 case" if count == 1 else f"{count:,} cases"
+def aligned(rows: Sequence[Sequence[str]], justify: Callable[[str, int], str]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(justify, row, widths)).rstrip() for row in rows]
 
 
 def short_length(length: int) -> str:
@@ -117,14 +119,11 @@ def grid_lines(result: Scores, axis: Literal["length", "load"]) -> list[str]:
         del rows["all"]  # a mean over the tasks that are left would rise as the hard ones are dropped
         highest = max((row["load"] for row in result["by_load"] or [] if row["scored"]), default=levels[0])
         levels = [load for load in levels if load <= highest]
-    lines = [
-        grid_line("load", map(str, levels))
-        if axis == "load"
-        else grid_line(result["unit"], map(short_length, levels))
-    ]
-    lines += [
-        grid_line(task, [grid_cell(cells.get(level)) for level in levels]) for task, cells in rows.items()
-    ]
+        lines = [grid_line("load", map(str, levels))]
+    else:
+        lines = [grid_line(result["unit"], map(short_length, levels))]
+    for task, cells in rows.items():
+        lines.append(grid_line(task, [grid_cell(cells.get(level)) for level in levels]))
     if any("*" in line for line in lines):
         lines.append("* some of these cases were not scored")
     return [*lines, ""]
@@ -167,9 +166,8 @@ def tier_lines(result: Scores) -> list[str]:
 
 
 def warning_lines(warnings: list[ScoreWarning]) -> list[str]:
-    lines = []
-    for warning in warnings[:WARNINGS_SHOWN]:
-        lines.append(f"warning, {cases_text(warning['cases'])}: {printable(warning['message'])}")
+    shown = warnings[:WARNINGS_SHOWN]
+    lines = [f"warning, {plural(each['cases'], 'case')}: {printable(each['message'])}" for each in shown]
     if len(warnings) > WARNINGS_SHOWN:
         lines.append(f"and {len(warnings) - WARNINGS_SHOWN:,} more warnings: --json lists them")
     return lines
@@ -254,18 +252,14 @@ def nll_lines(result: Scores) -> list[str]:
         line = "{position:12,}{mean:10.4f}{sum:16,.2f}{documents:11}".format_map(point)
         lines.append(f"{line}  {nats_text(None, point['interval'])}".rstrip())
     bits = round(result["bits_per_byte"] or 0, 4)
-    if bits:
-        lines.append(f"bits per byte: {bits}")
-    else:
-        lines.append("bits per byte: unknown without `bytes` in each line")
+    lines.append(f"bits per byte: {bits or 'unknown without `bytes` in each line'}")
     if result["context_worth"]:
         lines += worth_lines(result["context_worth"])
     if any(point["interval"] for point in result["cumulative_nll"]):
-        return [
-            *lines,
-            "intervals are over documents: on stretches of one text, they hold for that text only",
-        ]
-    return [*lines, f"no intervals: they need {FEWEST_DOCUMENTS} documents of one length"]
+        lines.append("intervals are over documents: on stretches of one text, they hold for that text only")
+    else:
+        lines.append(f"no intervals: they need {FEWEST_DOCUMENTS} documents of one length")
+    return lines
 
 
 def nats_text(nats: float | None, interval: list[float] | None) -> str:

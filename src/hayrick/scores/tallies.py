@@ -1,10 +1,11 @@
 """Mean scores with their intervals, over all of some cases and by length or load."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
 
 from hayrick.scores.verdicts import Verdict
-from hayrick_scoring.intervals import Observation, bounds, count_units, estimate_of, grouped
+from hayrick_scoring.intervals import Estimate, Observation, bounds, count_units, estimate_of, grouped
 
 
 class Tally(TypedDict):
@@ -29,6 +30,26 @@ class LoadTally(Tally):
 
 class DepthTally(Tally):
     depth: float
+
+
+class Figure(TypedDict):
+    """A share right, or a difference of such shares, with its 95% interval."""
+
+    value: float
+    interval: list[float]
+
+
+def figure_of(estimate: Estimate) -> Figure:
+    return {"value": estimate.share, "interval": bounds(estimate)}
+
+
+def less(figure: Figure, base: Figure, share: float = 1) -> Figure:
+    """The figure less that share of the base, with Newcombe's interval. The two must rest on different cases."""
+    (low, high), (base_low, base_high) = figure["interval"], base["interval"]
+    value = figure["value"] - share * base["value"]
+    down = math.hypot(figure["value"] - low, share * (base_high - base["value"]))
+    up = math.hypot(high - figure["value"], share * (base["value"] - base_low))
+    return {"value": value, "interval": [value - down, value + up]}
 
 
 def observed(verdicts: Iterable[Verdict], key: Literal["score", "strict"]) -> list[Observation]:
