@@ -1,5 +1,8 @@
 """Answer lines without a built set, and results on them that the real scorer has judged."""
 
+import json
+from functools import cache
+
 from helpers import said
 
 from hayrick.media import MEDIA
@@ -32,14 +35,21 @@ CORE = [
 ]
 
 
+@cache
+def _verdict(line, reply, status):
+    """Tests judge the same few replies again and again, and judging is most of their time."""
+    return judge(json.loads(line), said(reply, status))
+
+
 def scored(cases, outcome, **manifest):
     """`outcome` gives for a case whether it is right, or a status."""
-    found = {}
+    found, verdicts = {}, []
     for case in cases:
         result = outcome(case)
         reply = "Answer: " + (", ".join(case["answers"]) if result else "wrong")
-        found[case["id"]] = said(reply, result if isinstance(result, str) else "ok")
-    verdicts = [judge(case, found[case["id"]]) for case in cases]
+        status = result if isinstance(result, str) else "ok"
+        found[case["id"]] = said(reply, status)
+        verdicts.append(dict(_verdict(json.dumps(case), reply, status)))
     first = cases[0]
     manifest = {
         "name": first["set"],

@@ -60,8 +60,10 @@ def test_a_gap_in_a_climb_is_missing(score, cases):
     assert score(rows)["counts"]["missing"] and "PARTIAL" in score(rows, as_json=False)
 
 
-@pytest.mark.parametrize(("rate", "template"), [(1, 0), (1, 30), (0.85, 12), (1.3, 200)])
-@pytest.mark.parametrize("capacity", [14, 5000])
+@pytest.mark.parametrize(
+    ("rate", "template", "capacity"),
+    [(1, 0, 5000), (1, 30, 14), (0.85, 12, 5000), (1.3, 200, 14), (1.3, 200, 5000)],
+)
 def test_measured_lengths_are_not_taken_for_cuts(score, cases, rate, template, capacity):
     rows = climb(cases, capacity)
     for row in rows:

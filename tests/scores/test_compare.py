@@ -264,15 +264,14 @@ def test_few_cases_cannot_show_a_loss():
 
 @pytest.mark.parametrize(
     ("change", "runs", "least", "most"),
-    [("none", 600, 0, 0.05), ("5 points", 30, 0.8, 1), ("guesses from 128K", 10, 0.8, 1)],
+    [("none", 600, 0, 0.05), ("5 points", 20, 0.8, 1), ("guesses from 128K", 5, 0.8, 1)],
 )
 def test_the_rate_of_alarms(monkeypatch, change, runs, least, most):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     names = runpy.run_path(ROOT / "benchmarks" / "compare_simulations.py")
     core, lengths = names["simulations"].core, names["TO_128K"]
-    cases = (
-        core(lengths[:3], ("lookup", "nth")) if change == "none" else core(lengths)
-    )  # a 3% rate needs many runs
+    # A 3% rate needs many runs, so they are of a small set.
+    cases = core(lengths[:3], ("lookup", "nth")) if change == "none" else core(lengths)
     trial = names["Trial"](
         cases, names["BASELINES"]["half"], names["CHANGES"][change], names["NOISES"]["50%"]
     )

@@ -3,7 +3,6 @@
 import json
 import random
 import runpy
-from dataclasses import replace
 
 import pytest
 from helpers import ROOT, said
@@ -11,7 +10,7 @@ from made_up_results import CORE, scored
 
 from hayrick.scores.compare import compare
 from hayrick.scores.comparison_text import comparison_lines
-from hayrick.scores.verdicts import judge
+from hayrick.scores.verdicts import details_of
 
 LENGTHS = [1000, 2000, 4000, 8000]
 GATE = [
@@ -28,15 +27,12 @@ SHORT = GATE[:256]
 
 def run(loss=lambda case: 0, is_right=lambda case: True, cases=GATE, asked="logprob", seed=1, noise=0.3):
     """A loss of None gives no log-probability."""
-    draw, verdicts = random.Random(seed), []
-    for case in cases:
+    draw, result = random.Random(seed), scored(cases, is_right)
+    for case, verdict in zip(cases, result.verdicts, strict=True):
         nats = loss(case)
-        fields = {
-            "settings": {"asked": asked},
-            "logprob": None if nats is None else -3 - nats + draw.gauss(0, noise),
-        }
-        verdicts.append(judge(case, said("fig" if is_right(case) else "no")._replace(fields=fields)))
-    return replace(scored(cases, is_right), verdicts=verdicts)
+        logprob = None if nats is None else -3 - nats + draw.gauss(0, noise)
+        verdict.update(details_of(said("", settings={"asked": asked}, logprob=logprob)))
+    return result
 
 
 BASELINE, SHORT_BASELINE = run(seed=0), run(seed=0, cases=SHORT)

@@ -1,12 +1,14 @@
 """The rule `ledger`, and the estimate of capacity."""
 
 import math
+import random
 import runpy
+from statistics import fmean
 
 import pytest
 from helpers import ROOT, said
 
-from hayrick_scoring.capacity import add_capacity
+from hayrick_scoring.capacity import add_capacity, capacity_of, climbs_of, doublings
 from hayrick_scoring.command import verdict_of
 from hayrick_scoring.ledger import BANK, judge_ledger
 
@@ -78,7 +80,7 @@ def scores_of(chance=0.0, **by_task):
 
 
 @pytest.mark.parametrize(
-    ("results", "doublings", "limited_by"),
+    ("results", "gained", "limited_by"),
     [
         ([16, 12, 4, 0, 0], 2, None),
         ([16, 8, 0, 0], 1.5, None),
@@ -95,10 +97,10 @@ def scores_of(chance=0.0, **by_task):
         ([0, 0], 0, "floor"),
     ],
 )
-def test_the_estimate_and_its_limit(results, doublings, limited_by):
+def test_the_estimate_and_its_limit(results, gained, limited_by):
     capacity = scores_of(find=results)["capacity"]
     assert (capacity["statements"], capacity["limited_by"]) == (
-        round(16 * 2 ** (doublings - 0.5)),
+        round(16 * 2 ** (gained - 0.5)),
         limited_by,
     )
     assert capacity["interval"][0] < capacity["statements"] < capacity["interval"][1]
@@ -129,5 +131,14 @@ def test_a_task_that_was_not_run_leaves_no_figure_for_the_whole():
 @pytest.mark.parametrize("curve", ["steep", "slow, scenes differ"])
 def test_the_interval_covers_the_truth(curve):
     simulations = runpy.run_path(ROOT / "benchmarks" / "capacity_simulations.py")
-    measured = simulations["measure"](simulations["CURVES"][curve], runs=30)
-    assert measured["covered, by task"] >= 0.92 and measured["moved by stopping"] < 0.05
+    rng, covered, moved_by_stopping = random.Random(0), [], []
+    for _ in range(30):
+        truth = rng.uniform(9, 11)
+        verdicts = simulations["simulate"](simulations["CURVES"][curve], truth, rng)
+        climbs = climbs_of(simulations["SET"], verdicts)
+        for task, climb in climbs.items():
+            low, high = capacity_of([climb])["interval"]
+            covered.append(low <= 2 ** (truth + simulations["OFFSETS"][task]) <= high)
+        shift = fmean(map(doublings, climbs.values())) - simulations["without_stopping"](verdicts)
+        moved_by_stopping.append(abs(2**shift - 1))
+    assert fmean(covered) >= 0.92 and fmean(moved_by_stopping) < 0.05

@@ -13,6 +13,7 @@ HERE = Path(__file__).parent
 CASES = {case["id"]: case for case in read_jsonl(HERE / "starter-cases.jsonl")}
 ONE_OF_EACH_TASK = {case["task"]: case for case in CASES.values() if case["set"].startswith("essays")}
 DISTRACTORS = ONE_OF_EACH_TASK["distractors"]
+ONE_OF_EACH_RULE = {case["rule"]: case for case in ONE_OF_EACH_TASK.values()} | {"contains": DISTRACTORS}
 ANSWER = DISTRACTORS["answers"][0]
 DECOY = needles_of(DISTRACTORS, "decoy")[0]["value"]
 
@@ -129,5 +130,5 @@ def test_listing_every_candidate_fails(case, form, start):
 )
 def test_a_long_run_is_judged(unit):
     """At this size a quadratic step takes minutes, so it cannot go unnoticed."""
-    for case in ONE_OF_EACH_TASK.values():
+    for case in ONE_OF_EACH_RULE.values():
         assert strict(case, unit * (100_000 // len(unit))) == 0

@@ -157,8 +157,8 @@ def test_files_as_people_save_them(score, name, content):
     assert (result["recall"], result["counts"]["scored"]) == (0.5, 2)
 
 
-def test_a_ten_megabyte_cell(score):
-    assert score(f'id,output\n{A},"{"1 hay, " * 1_500_000}4001000"\n', name="p.csv")["strict_recall"] == 1
+def test_a_cell_may_be_larger_than_the_csv_modules_usual_limit(score):
+    assert score(f'id,output\n{A},"{"1 hay, " * 30_000}4001000"\n', name="p.csv")["strict_recall"] == 1
 
 
 def test_a_blank_needs_a_decision(score):
