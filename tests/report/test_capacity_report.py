@@ -45,14 +45,22 @@ def test_the_verdict_agrees_with_compare(cli, ledgers_to_512, run, tmp_path, cap
 def test_the_table_shows_bounds_as_bounds_beside_the_budget(scored):
     whole = scored(14, reply_limit=900, tokens=10)
     found, (table,), _ = opening(suite_of(none=scored(0.1), whole=whole, short=scored(5000, window=1000)))
-    rows = {row.model: dict(zip(table.headings, row.entries, strict=True)) for row in table.rows}
+    rows = table.rows
     overall = {model: row["Capacity, over all tasks"].value for model, row in rows.items()}
 
-    assert list(rows) == ["short", "whole", "none"] and "short clearly has the highest" in found.claim
+    assert list(rows) == ["short", "whole", "none"] and "short clearly has the highest" in found[0]
     assert overall["short"].startswith("at least") and overall["none"] == "under 16"
     assert overall["whole"] == str(whole.summary["capacity"]["statements"])
     assert (rows["whole"]["Reply limit"].value, rows["whole"]["Tokens written"].value) == ("900", "10")
     assert rows["whole"]["Climb"].value == "finished" and "not run" not in rows["whole"]["Climb"].note
+
+
+def test_the_table_counts_a_repeated_case_once(ledgers, tmp_path):
+    cases = read_jsonl(ledgers / "answers.jsonl")[:5]
+    rows = [{"id": case["id"], "output": "?", "sample": sample} for case in cases for sample in (0, 1)]
+    twice = score_file(ledgers, write_jsonl(tmp_path / "p.jsonl", rows), Selection(), Options())
+    _, (table,), _ = opening(suite_of(m=twice))
+    assert twice.summary["samples"] == 2 and table.rows["m"]["Climb"].note == "5 scored; 43 not run"
 
 
 def test_a_task_that_goes_against_the_verdict_is_named(ledgers_to_512, run, scored):
@@ -60,7 +68,7 @@ def test_a_task_that_goes_against_the_verdict_is_named(ledgers_to_512, run, scor
     rows = [row | {"output": "No idea."} if row["id"].startswith("rank") else row for row in read_jsonl(path)]
     uneven = score_file(ledgers_to_512, write_jsonl(path, rows), Selection(), Options())
     found, _, _ = opening(suite_of(uneven=uneven, even=scored(25)))
-    assert "uneven clearly" in found.claim and "Yet even is ahead of uneven on rank" in found.reasons[0]
+    assert "uneven clearly" in found[0] and "Yet even is ahead of uneven on rank" in found[1]
 
 
 def test_a_run_that_stopped_early_is_ranked_on_the_loads_that_both_finished(ledgers_to_512, run, scored):
@@ -70,7 +78,7 @@ def test_a_run_that_stopped_early_is_ranked_on_the_loads_that_both_finished(ledg
     found, _, _ = opening(suite_of(whole=whole, stopped=stopped))
 
     assert stopped.summary["capacity"]["statements"] < whole.summary["capacity"]["statements"]
-    assert "whole clearly" not in found.claim and "on the loads up to 32" in found.reasons[0]
+    assert "whole clearly" not in found[0] and "on the loads up to 32" in found[1]
 
 
 def test_curves_run_along_loads_and_tokens_written(scored):
@@ -130,6 +138,6 @@ def test_one_models_headline_gives_its_capacity_in_every_medium(scored):
     by_set = {"read": scored(5000), "seen": in_video(scored(5000), [16, 32, 64])}
     found, _, _ = opening(SuiteReport.of({"model": by_set}, list(by_set), strict=False))
     read, seen = (each.summary["capacity"]["statements"] for each in by_set.values())
-    assert f"is at least {read} on read and at least {seen} on seen." in found.claim
-    (bound,) = found.reasons
+    assert f"is at least {read} on read and at least {seen} on seen." in found[0]
+    _, bound = found
     assert "only a lower bound" in bound and bound.endswith("on read and seen.")

@@ -28,8 +28,8 @@ def suite_of(cases=SCENES, manifest=MANIFEST, **outcomes):
 
 
 def said(suite):
-    found = verdict(suite, rank(suite))
-    return found.claim, " ".join(found.reasons)
+    claim, *reasons = verdict(suite, rank(suite))
+    return claim, " ".join(reasons)
 
 
 def words_of(suite):
@@ -54,7 +54,7 @@ def test_the_better_model_is_named_with_the_headlines_of_the_table():
     assert f"{100 * low / 0.75:.1f} to {100 * high / 0.75:.1f}" in reasons
     assert "less than once in 1,000" in reasons
     (table,) = overview(suite, rank(suite))
-    assert [row.entries[1].value for row in table.rows] == ["86.7%", "33.3%"]
+    assert [row["Headline to 8K"].value for row in table.rows.values()] == ["86.7%", "33.3%"]
 
 
 def test_the_verdict_weighs_tasks_as_the_headline_does():
@@ -104,9 +104,9 @@ def test_runs_of_different_coverage_are_ranked_on_the_cases_that_all_ran():
     assert "On the 240 cases up to 4K that good and bad ran, good is clearly better than bad." in reasons
     (table,) = overview(suite, rank(suite))
     assert table.headings[0] == "On the 120 shared cases"
-    firsts = [(row.model, row.entries[0].value) for row in table.rows]
+    firsts = [(model, row[table.headings[0]].value) for model, row in table.rows.items()]
     assert firsts == [("part", "100.0%"), ("good", "60.0%"), ("bad", "11.1%")]  # 0.6 = (0.7 - 0.25) / 0.75
-    assert table.rows[0].entries[2] == Entry("none", "lacks 240 cases", is_muted=True)
+    assert table.rows["part"]["Headline to 8K"] == Entry("none", "lacks 240 cases", is_muted=True)
     assert said(suite_of(whole=wrong_in(15), part=only_short))[0].endswith(
         "part is clearly better than whole."
     )
@@ -131,13 +131,16 @@ def test_a_suites_ranking_has_a_table_of_its_own():
     suite = SuiteReport.of(scores, ["core", "hay"], strict=False)
     first = overview(suite, rank(suite))[0]
     assert (first.set_name, first.headings) == ("Overall", ["On the 404 shared cases"])
-    assert [(row.model, row.entries[0].value) for row in first.rows] == [("b", "89.1%"), ("a", "88.1%")]
+    assert [(model, row[first.headings[0]].value) for model, row in first.rows.items()] == [
+        ("b", "89.1%"),
+        ("a", "88.1%"),
+    ]
 
 
 def test_a_whole_tier_is_whole():
     suite = suite_of(m=up_to(4000, wrong_in(0)))
     (table,) = overview(suite, rank(suite))
-    assert table.rows[0].entries[-1] == Entry("100% to 4K", "240 of 240") and "only" not in said(suite)[1]
+    assert table.rows["m"]["Coverage"] == Entry("100% to 4K", "240 of 240") and "only" not in said(suite)[1]
 
 
 def test_a_model_that_declines_is_said_to_earn_marks_only_if_it_does():
@@ -169,7 +172,7 @@ def test_refusing_the_long_cases_does_not_win():
     assert claim == "tries is clearly better than refuses."
     assert "count as guesses: 33 for refuses" in reasons and "few haystacks" in reasons
     (table,) = overview(suite, rank(suite))
-    assert table.rows[1].entries[:2] == [
+    assert list(table.rows["refuses"].values())[:2] == [
         Entry("25.0%", "strict score"),
         Entry("partial", "100.0% on 11 of 44", is_muted=True),
     ]

@@ -4,24 +4,29 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import permutations
 from math import comb
-from typing import cast
 
-from hayrick.report.overview import Entry, Row, Table
+from hayrick.report.overview import Entry, Table
 from hayrick.report.runs import Report, Run
-from hayrick.report.verdict import Verdict, odds_text, sureness
-from hayrick.report.wording import capacity_words, in_sentence, listed, unscored_text
+from hayrick.report.verdict import odds_text, sureness
+from hayrick.report.wording import (
+    capacity_text,
+    capacity_words,
+    in_sentence,
+    listed,
+    tokens_per_reply,
+    unscored_text,
+)
 from hayrick.scores.capacity_ratio import CapacityRatio, capacity_ratio, ratio_direction
 from hayrick.scores.compare_capacity import climbed, compare_capacity
 from hayrick.scores.paired import USUAL_LEVEL, confidence_text
-from hayrick.scores.summary import Budget
-from hayrick_scoring.capacity import BOUNDS
+from hayrick_scoring.capacity import BOUNDS, budget_of
 
 _Ratios = dict[tuple[str, str], CapacityRatio]
 """The first model's capacity over the second's."""
 
 
-def capacity_opening(label: str, report: Report, models: list[str]) -> tuple[Verdict, Table]:
-    """`models` are those of the whole report."""
+def capacity_opening(label: str, report: Report, models: list[str]) -> tuple[list[str], Table]:
+    """The verdict and the table. `models` are those of the whole report."""
     ratios = _ratios([run for run in report.runs if run.capacity(None)])
 
     def standing(run: Run) -> tuple[int, int]:
@@ -30,13 +35,13 @@ def capacity_opening(label: str, report: Report, models: list[str]) -> tuple[Ver
         return leads, capacity["statements"] if (capacity := run.capacity(None)) else 0
 
     runs = sorted(report.runs, key=standing, reverse=True)
-    rows = [Row(run.name, run.number, _entries(report, run)) for run in runs]
-    rows += [Row(model, number, []) for number, model in enumerate(models) if not report.run_of(model)]
-    headings = ["Capacity, over all tasks", *report.tasks, "Reply limit", "Tokens written", "Climb"]
-    return _verdict(label, runs, ratios), Table(label, headings, rows, has_headline=False)
+    rows = {run.name: _row(report, run) for run in runs}
+    rows |= {model: {} for model in models if model not in rows}
+    bounds = " ".join(_bounds(runs))
+    return _verdict(label, runs, ratios) + ([bounds] if bounds else []), Table(label, rows)
 
 
-def across_sets(runs: Mapping[str, Run]) -> Verdict:
+def across_sets(runs: Mapping[str, Run]) -> list[str]:
     """For one model that has a capacity on each of several sets. `runs` are by the set's label."""
     figures = [f"{capacity_words(run, None)[0]} on {label}" for label, run in runs.items()]
     labels_by_bound = defaultdict(list)
@@ -45,7 +50,7 @@ def across_sets(runs: Mapping[str, Run]) -> Verdict:
             labels_by_bound[bound].append(label)
     reasons = [f"{bound} This holds on {listed(labels)}." for bound, labels in labels_by_bound.items()]
     name = in_sentence(next(iter(runs.values())).name)
-    return Verdict(f"In statements, the capacity of {name} is {listed(figures)}.", reasons)
+    return [f"In statements, the capacity of {name} is {listed(figures)}.", *reasons]
 
 
 def _ratios(runs: list[Run]) -> _Ratios:
@@ -60,17 +65,14 @@ def _ratios(runs: list[Run]) -> _Ratios:
     return ratios
 
 
-def _verdict(label: str, runs: list[Run], ratios: _Ratios) -> Verdict:
+def _verdict(label: str, runs: list[Run], ratios: _Ratios) -> list[str]:
     ranked = [run for run in runs if run.capacity(None)]
-    reasons = [text] if (text := " ".join(_bounds(runs))) else []
     if not ranked:
-        return Verdict(f"On {label}, no model has a capacity over all tasks.", reasons)
+        return [f"On {label}, no model has a capacity over all tasks."]
     first, *others = ranked
     name = in_sentence(first.name)
     if not others:
-        value, interval = capacity_words(first, None)
-        within = f" (95% interval {interval})" if interval else ""
-        return Verdict(f"On {label}, {name} has a capacity of {value} statements{within}.", reasons)
+        return [f"On {label}, {name} has a capacity of {capacity_text(first, None, '95% interval ')}."]
     leads = {in_sentence(other.name): ratios[first.name, other.name] for other in others}
     close = [other for other, lead in leads.items() if ratio_direction(lead) <= 0]
     surely = sureness(lead["p_value"] for lead in leads.values())
@@ -83,9 +85,9 @@ def _verdict(label: str, runs: list[Run], ratios: _Ratios) -> Verdict:
     evidence = [_evidence(name, leads)]
     if exceptions := list(_exceptions(ranked, ratios)):
         evidence.append(f"Yet {'; and '.join(exceptions)}.")
-    if len({cast(Budget, run.scored.summary["budget"])["reply_limit"] for run in ranked}) > 1:
+    if len({budget_of(run.scored.verdicts)["reply_limit"] for run in ranked}) > 1:
         evidence.append("The reply limits differ, which may account for some of a difference.")
-    return Verdict(f"On {label}, {claim}.", [" ".join(evidence), *reasons])
+    return [f"On {label}, {claim}.", " ".join(evidence)]
 
 
 def _exceptions(ranked: list[Run], ratios: _Ratios) -> Iterator[str]:
@@ -93,7 +95,7 @@ def _exceptions(ranked: list[Run], ratios: _Ratios) -> Iterator[str]:
     first, *others = ranked
     for other in others:
         is_close = ratio_direction(ratios[first.name, other.name]) <= 0
-        for better, worse in [(other, first), (first, other)][: 1 + is_close]:
+        for better, worse in [(other, first), (first, other)] if is_close else [(other, first)]:
             runs = climbed(better.scored, worse.scored)
             if found := compare_capacity(runs, USUAL_LEVEL / comb(len(ranked), 2))[0]["worse"]:
                 tasks = listed(list(dict.fromkeys(each["task"] or "all tasks" for each in found)))
@@ -130,20 +132,19 @@ def _bounds(runs: list[Run]) -> Iterator[str]:
         yield "Refused ledgers count as guesses."
 
 
-def _entries(report: Report, run: Run) -> list[Entry]:
-    budget = cast(Budget, run.scored.summary["budget"])
-    limit, written = budget["reply_limit"], budget["tokens_written"]
-    statuses = Counter(verdict["status"] for verdict in run.verdicts(None))
-    del statuses["not_needed"]
-    counts = "; ".join([f"{budget['replies']:,} scored", *unscored_text(statuses)])
-    return [
-        *(
-            Entry(*capacity_words(run, task), is_muted=not run.capacity(task))
-            for task in (None, *report.tasks)
-        ),
-        Entry(f"{limit:,}", "tokens") if limit else Entry("the server's own", is_muted=True),
+def _row(report: Report, run: Run) -> dict[str, Entry]:
+    row = {
+        task or "Capacity, over all tasks": Entry(*capacity_words(run, task), is_muted=not run.capacity(task))
+        for task in (None, *report.tasks)
+    }
+    budget, mean = budget_of(run.scored.verdicts), tokens_per_reply(run.scored.verdicts)
+    limit = budget["reply_limit"]
+    row["Reply limit"] = Entry(f"{limit:,}", "tokens") if limit else Entry("the server's own", is_muted=True)
+    row["Tokens written"] = (
         Entry("not counted", is_muted=True)
-        if written is None
-        else Entry(f"{written / budget['replies']:,.0f}", f"a reply; {written:,} in all"),
-        Entry("partial" if run.scored.summary["coverage"]["partial"] else "finished", counts),
-    ]
+        if mean is None
+        else Entry(f"{mean:,.0f}", f"a reply; {budget['tokens_written']:,} in all")
+    )
+    statuses = Counter(each["status"] for each in run.verdicts(None) if each["status"] != "not_needed")
+    counts = "; ".join([f"{run.count_scored(None):,} scored", *unscored_text(statuses)])
+    return row | {"Climb": Entry("partial" if run.summary["coverage"]["partial"] else "finished", counts)}

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hayrick._util.strings import plural
-from hayrick.report.details import shortened, text_judged
+from hayrick.report.details import text_judged
 from hayrick.report.runs import Report, Run, SuiteReport
-from hayrick.report.wording import STATUS_NAMES, expects_no_answer, in_sentence, length_text
+from hayrick.report.wording import STATUS_NAMES, expects_no_answer, in_sentence, length_text, shortened
 from hayrick.scores.verdicts import reason_of
 from hayrick_scoring.absence import CANNOT_READ, WILL_NOT, says_absent
 
@@ -26,7 +26,7 @@ def warnings_of(suite: SuiteReport) -> list[str]:
         for run in report.runs:
             who = in_sentence(run.name) + (f" on {label}" if len(suite.sets) > 1 else "")
             found += _about_declining(who, run)
-            own = run.scored.summary["warnings"]
+            own = run.summary["warnings"]
             for warning in own[:_MOST_OF_A_RUN]:
                 message = shortened(warning["message"], _MESSAGE_CHARACTERS)
                 found.append(f"{who}, {plural(warning['cases'], 'case')}: {message}")
@@ -53,12 +53,11 @@ def reasons_of(run: Run) -> list[str]:
 
 
 def _about_set(label: str, report: Report) -> Iterator[str]:
-    manifest = report.runs[0].scored.manifest
-    if manifest["source"]["substituted"]:
+    if report.manifest["source"]["substituted"]:
         yield f"{label} was built from files other than its named source, so its scores compare with no others."
     if report.axis == "load":
         return  # a ledger has no haystack
-    source = manifest["haystack"]["source_length"]
+    source = report.manifest["haystack"]["source_length"]
     lengths = {v["length"] for run in report.runs for v in run.verdicts(None) if "score" in v}
     if looped := sorted(length for length in lengths if length > source):
         yield (

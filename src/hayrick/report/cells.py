@@ -1,6 +1,5 @@
 """The rows and columns of a report's heat maps."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hayrick.report.runs import Report, Run
@@ -8,7 +7,6 @@ from hayrick.report.wording import depth_labels
 from hayrick.scores.cells import Cell, cells_of, scores_by_place, target_depths
 from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
-from hayrick_scoring.intervals import level_of
 
 NO_TARGET = "no needle"
 _MEASURED_STEP = 10.0  # in percent, for targets whose depth was not asked for
@@ -26,7 +24,8 @@ class Grid:
 class DepthAxis:
     """Even steps from 0 to 100%, whether or not a case lies at each. Cases with no target have a last row."""
 
-    def __init__(self, cases: Sequence[AnswerLine]) -> None:
+    def __init__(self, report: Report, task: str) -> None:
+        cases, self._strict = report.cases(task), report.strict
         wanted = {
             _MEASURED_STEP if case["depth"] is None else case["depth"]
             for case in cases
@@ -45,30 +44,21 @@ class DepthAxis:
         """The nearest row to each target."""
         return [round(depth * self._steps / 100) for depth in target_depths(case)] or [len(self.depths)]
 
-    def scores_by_row(self, report: Report, case: AnswerLine, verdict: Verdict) -> dict[int, float]:
+    def scores_by_row(self, case: AnswerLine, verdict: Verdict) -> dict[int, float]:
         """Of a scored case."""
-        return scores_by_place(case, verdict, self.rows_of(case), strict=report.strict)
-
-
-def depth_axis(report: Report, task: str) -> DepthAxis:
-    return DepthAxis([case for case, _ in report.runs[0].judged(task)])
-
-
-def lengths_of(report: Report, task: str | None) -> list[int]:
-    return sorted({level_of(verdict) for verdict in report.runs[0].verdicts(task)})
+        return scores_by_place(case, verdict, self.rows_of(case), strict=self._strict)
 
 
 def depth_grid(report: Report, run: Run, task: str) -> Grid:
-    axis = depth_axis(report, task)
+    axis = DepthAxis(report, task)
     cells = cells_of(run.judged(task), axis.rows_of, strict=report.strict)
-    return _grid(lengths_of(report, task), axis.labels, cells)
+    return _grid(report.levels(task), axis.labels, cells)
 
 
 def task_grid(report: Report, run: Run) -> Grid:
     tasks = report.tasks
-    judged = (pair for task in tasks for pair in run.judged(task))
-    cells = cells_of(judged, lambda case: [tasks.index(case["task"])], strict=report.strict)
-    return _grid(lengths_of(report, None), tasks, cells)
+    cells = cells_of(run.judged(None), lambda case: [tasks.index(case["task"])], strict=report.strict)
+    return _grid(report.levels(None), tasks, cells)
 
 
 def _grid(lengths: list[int], rows: list[str], cells: dict[tuple[int, int], Cell]) -> Grid:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hayrick._util.strings import encodable
-from hayrick.report.cells import DepthAxis, depth_axis
+from hayrick.report.cells import DepthAxis
 from hayrick.report.runs import Report, Run, SuiteReport, metric_name
-from hayrick.report.wording import STATUS_NAMES, percent
+from hayrick.report.wording import STATUS_NAMES, percent, shortened
 from hayrick.scores.causes import Diagnosis
 from hayrick.scores.verdicts import Verdict, reason_of, reasoning_of
 from hayrick.store.answers import AnswerLine
@@ -80,11 +80,11 @@ def _packed(cases: list[dict[str, Any]], runs: dict[str, list[_Reply]], limit: i
 
 
 def _details(report: Report) -> tuple[list[dict[str, Any]], dict[str, list[_Reply]]]:
-    axes = {task: depth_axis(report, task) for task in report.tasks}
-    cases = [_case(report, case, axes[case["task"]]) for case, _ in report.runs[0].judged(None)]
+    axes = {task: DepthAxis(report, task) for task in report.tasks}
+    cases = [_case(report, case, axes[case["task"]]) for case in report.cases(None)]
     return cases, {
         run.name: [
-            _reply(report, run, case, verdict, axes[case["task"]], diagnoses.get(case["id"]))
+            _reply(run, case, verdict, axes[case["task"]], diagnoses.get(case["id"]))
             for case, verdict in run.judged(None)
         ]
         for run, diagnoses in zip(report.runs, report.misses.by_run, strict=True)
@@ -111,7 +111,7 @@ def _case(report: Report, case: AnswerLine, axis: DepthAxis) -> dict[str, Any]:
 
 
 def _reply(
-    report: Report, run: Run, case: AnswerLine, verdict: Verdict, axis: DepthAxis, diagnosis: Diagnosis | None
+    run: Run, case: AnswerLine, verdict: Verdict, axis: DepthAxis, diagnosis: Diagnosis | None
 ) -> _Reply:
     prediction = run.scored.predictions.get(case["id"])
     facts: dict[str, Any] = {"verdict": _in_words(verdict)}
@@ -121,9 +121,7 @@ def _reply(
     if prediction and (reason := reason_of(prediction)):
         texts["reason"] = reason, []
     if prediction and "score" in verdict:
-        facts["missedRows"] = [
-            row for row, mark in axis.scores_by_row(report, case, verdict).items() if mark < 1
-        ]
+        facts["missedRows"] = [row for row, mark in axis.scores_by_row(case, verdict).items() if mark < 1]
         output = prediction.output
         texts["output"] = output, spans_in_output(case, output)
         if len(output) > _PLAIN_REPLY:
@@ -168,7 +166,10 @@ def spans_in_output(case: AnswerLine, output: str) -> list[Span]:
     """The last mark of an answer, and each answer's first mention, which the published rules go by."""
     mark = max(map(output.rfind, _ANSWER_MARKS))
     spans = [(mark, mark + len(_ANSWER_MARKS[0]))] if mark >= 0 else []
-    return spans + ([] if case["rule"] in ("exact", "ledger") else _first_spans(output, case["answers"]))
+    if case["rule"] in ("exact", "ledger"):
+        return spans
+    found = [(at, at + len(answer)) for answer in case["answers"] if (at := output.find(answer)) >= 0]
+    return spans + found[:_MOST_SPANS]
 
 
 def spans_in_judged(case: AnswerLine, judged: str) -> list[Span]:
@@ -201,11 +202,3 @@ def _stretches(text: str, spans: Sequence[Span]) -> Excerpt:
             parts.append(encodable(text[max(start, shown_to) : end]))
             shown_to = end
     return parts
-
-
-def shortened(text: str, limit: int) -> str:
-    return encodable(text if len(text) <= limit else text[:limit] + "…")
-
-
-def _first_spans(text: str, values: Sequence[str]) -> list[Span]:
-    return [(at, at + len(value)) for value in values if (at := text.find(value)) >= 0][:_MOST_SPANS]

@@ -13,6 +13,7 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib import colormaps, font_manager
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -20,11 +21,10 @@ from matplotlib.text import Text
 
 from hayrick.media.lengths import Scale
 from hayrick.report.runs import Run
-from hayrick.report.wording import STATUS_NAMES
+from hayrick.report.wording import unscored_text
 
 COLOURS = colormaps["viridis"]  # its lightness rises steadily, so it survives colour blindness and grey print
-LEFT = 0.85
-"""Inches to the left of the axes."""
+_LEFT = 0.85  # inches to the left of the axes
 _FONT = "DejaVu Sans"
 _UNUSABLE_FONT = (OSError, RuntimeError)  # it is gone, or has only bitmaps
 _STYLE = {
@@ -102,39 +102,63 @@ def _installed_fonts() -> dict[str, str]:
     return {font.name: font.fname for font in regular if "LastResort" not in font.name.replace(" ", "")}
 
 
-def coverage(run: Run, task: str | None) -> str:
+def provenance(run: Run, task: str | None) -> list[str]:
+    """Two lines of a caption: how much of the set the run covers, and its signature."""
     statuses = Counter(verdict["status"] for verdict in run.verdicts(task))
-    set_cases = run.scored.summary["coverage"]["set_cases"]
+    set_cases = run.summary["coverage"]["set_cases"]
     cases = "cases" if len(run.scored.cases) == set_cases else f"selected cases (the set has {set_cases:,})"
-    counts = [f"{statuses['ok'] + statuses['truncated']:,} of {statuses.total():,} {cases} scored"]
-    counts += [f"{statuses[status]:,} {name}" for status, name in STATUS_NAMES.items() if statuses[status]]
-    return f"{run.name}: {', '.join(counts)}"
+    counts = [f"{run.count_scored(task):,} of {statuses.total():,} {cases} scored", *unscored_text(statuses)]
+    if task == "nll" and statuses["truncated"]:
+        counts.append(f"{statuses['truncated']:,} stopped at the window")
+    return [f"{run.name}: {', '.join(counts)}", run.summary["signature"]]
 
 
 def framed(
     title: str, caption: Sequence[str], *, size: tuple[float, float], right: float, below: float
 ) -> tuple[Figure, Axes]:
     """Axes of an exact size in inches, with room `below` for their labels, and then the caption."""
-    width = LEFT + size[0] + right
-    heading = textwrap.wrap(drawable(title), int((width - LEFT) * 10.5))
-    notes = [line for note in caption for line in textwrap.wrap(drawable(note), int((width - LEFT) * 17.5))]
+    width = _LEFT + size[0] + right
+    heading = textwrap.wrap(drawable(title), int((width - _LEFT) * 10.5))
+    notes = [line for note in caption for line in textwrap.wrap(drawable(note), int((width - _LEFT) * 17.5))]
     bottom = 0.1 + 0.125 * len(notes) + below
     height = bottom + size[1] + 0.2 + 0.19 * len(heading)
     figure = Figure(figsize=(width, height))
-    axes = figure.add_axes((LEFT / width, bottom / height, size[0] / width, size[1] / height))
+    axes = figure.add_axes((_LEFT / width, bottom / height, size[0] / width, size[1] / height))
     axes.set_title("\n".join(heading), loc="left", fontsize=10.5)
-    figure.text(LEFT / width, 0.08 / height, "\n".join(notes), fontsize=6.5, color="0.25", va="bottom")
+    figure.text(_LEFT / width, 0.08 / height, "\n".join(notes), fontsize=6.5, color="0.25", va="bottom")
     return figure, axes
 
 
-def label_x(axes: Axes, places: Sequence[float], labels: Sequence[str]) -> None:
-    """Label as many places as fit, working back from the last. The limits must be set already."""
-    inches = [axes.transData.transform((place, 0))[0] / axes.figure.dpi for place in places]
-    widths = [0.07 * max(map(len, label.split("\n"))) + 0.06 for label in labels]
+def line_chart(title: str, caption: Sequence[str], *, height: float, below: float) -> tuple[Figure, Axes]:
+    """`below` is the room for its legend."""
+    figure, axes = framed(title, caption, size=(6.3, height), right=0.45, below=0.65 + below)
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=8)
+    return figure, axes
+
+
+def legend_below(axes: Axes, handles: Sequence[Artist], gap: float = 0.46, **options: Any) -> None:
+    """`gap` is in inches."""
+    corner = (0, -gap * axes.figure.dpi / axes.bbox.height)
+    labels = [str(handle.get_label()) for handle in handles]  # or one that starts with _ may be dropped
+    options |= {"frameon": False, "fontsize": 8, "borderaxespad": 0}
+    axes.legend(handles, labels, loc="upper left", bbox_to_anchor=corner, **options)
+
+
+def fitting_labels(places: Sequence[float], widths: Sequence[float]) -> list[int]:
+    """The numbers of as many labels as have room, working back from the last."""
     kept: list[int] = []
     for n in reversed(range(len(places))):
-        if not kept or inches[kept[-1]] - inches[n] >= (widths[n] + widths[kept[-1]]) / 2:
+        if not kept or places[kept[-1]] - places[n] >= (widths[n] + widths[kept[-1]]) / 2:
             kept.append(n)
+    return kept
+
+
+def label_x(axes: Axes, places: Sequence[float], labels: Sequence[str]) -> None:
+    """The limits must be set already."""
+    inches = [axes.transData.transform((place, 0))[0] / axes.figure.dpi for place in places]
+    kept = fitting_labels(inches, [0.07 * max(map(len, label.split("\n"))) + 0.06 for label in labels])
     axes.set_xticks([places[n] for n in kept], [labels[n] for n in kept], fontsize=8)
     axes.set_xticks(places, [""] * len(places), minor=True)
 

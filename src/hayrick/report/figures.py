@@ -14,21 +14,31 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 from hayrick.report.cells import depth_grid
-from hayrick.report.drawing import COLOURS, coverage, drawable, extra_tick_inches, framed, label_x, look
+from hayrick.report.drawing import (
+    COLOURS,
+    drawable,
+    extra_tick_inches,
+    framed,
+    label_x,
+    legend_below,
+    line_chart,
+    look,
+    provenance,
+)
+from hayrick.report.nll_curves import laws_of, nll_figures
 from hayrick.report.points import Curves, Point, by_length, by_tokens_written, over_lengths
 from hayrick.report.runs import Report, Run, SuiteReport
-from hayrick.report.sections import nll
 from hayrick.report.wording import STATUS_NAMES, percent
 from hayrick.scores.cells import Cell
 
-_HEIGHT = 2.3
 _KEY = "Bars are 95% intervals. Cases that were not scored are left out, and a hollow point lacks some."
 _CAPACITY_KEY = (
     "Bars are 95% intervals. A hollow point is a bound. A dashed line joins the runs of one model."
 )
-_NOTHING = Point(math.nan, math.nan, math.nan, 0)
-UNSCORED = {"too_long": ("#dddddd", "////"), "error": ("#f6c9b0", "xxxx"), "missing": ("#f7f7f7", "....")}
+_NOTHING = Point(math.nan, math.nan, math.nan, False, "")
+_UNSCORED = {"too_long": ("#dddddd", "////"), "error": ("#f6c9b0", "xxxx"), "missing": ("#f7f7f7", "....")}
 _HATCH_COLOUR = "#555555"
+_KEY_SPACING = {"handleheight": 1.3, "handlelength": 1.6, "handletextpad": 0.4, "columnspacing": 1}
 
 
 def figures(suite: SuiteReport) -> Iterator[tuple[str, Figure]]:
@@ -49,8 +59,7 @@ def _of_set(report: Report) -> Iterator[tuple[str, Figure]]:
             yield name, heat_map(report, run, task)
         for curves in (by_length(report, task), *over_lengths(report, task)):
             yield f"{prefix}-by-{curves.against}", curves_figure(report, task, curves)
-    for section in nll(report):
-        yield from section.figures.items()
+    yield from nll_figures(report, laws_of(report)).items()
 
 
 def _of_ledgers(report: Report) -> Iterator[tuple[str, Figure]]:
@@ -70,31 +79,15 @@ def curves_figure(report: Report, task: str | None, curves: Curves) -> Figure:
     caption = [_KEY, "The dashed line is chance." if curves.dashed else "", curves.note]
     if task is None:
         metric, caption = "Capacity (statements)", [_CAPACITY_KEY, curves.note]
-    for run in runs:
-        caption += [coverage(run, task), run.scored.summary["signature"]]
-    figure, axes = framed(
-        f"{metric} against {curves.against} on {report.set_name}" + (f", task {task}" if task else ""),
-        caption,
-        size=(6.3, _HEIGHT),
-        right=0.45,
-        below=0.65 + extra_tick_inches(report.scale) + 0.18 * len(runs),
-    )
-    axes.set(xlabel=curves.x_title, ylabel=metric, xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), axisbelow=True)
-    axes.set_yticks(
-        [height for height, _ in curves.y_ticks], [label for _, label in curves.y_ticks], fontsize=8
-    )
+    caption += [line for run in runs for line in provenance(run, task)]
+    title = f"{metric} against {curves.against} on {report.set_name}" + (f", task {task}" if task else "")
+    tick_room = extra_tick_inches(report.scale)
+    figure, axes = line_chart(title, caption, height=2.3, below=tick_room + 0.18 * len(runs))
+    axes.set(xlabel=curves.x_title, ylabel=metric, xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
+    axes.set_yticks([height for height, _ in curves.y_ticks], [label for _, label in curves.y_ticks])
     axes.grid(axis="y", color="0.92")
-    axes.spines[["top", "right"]].set_visible(False)
     label_x(axes, [place for place, _ in curves.ticks], ["\n".join(lines) for _, lines in curves.ticks])
-    axes.legend(
-        [_plot(axes, curves, index) for index in range(len(runs))],
-        [drawable(run.name) for run in runs],
-        loc="upper left",
-        bbox_to_anchor=(0, -(0.46 + extra_tick_inches(report.scale)) / _HEIGHT),
-        frameon=False,
-        fontsize=8,
-        borderaxespad=0,
-    )
+    legend_below(axes, [_plot(axes, curves, index) for index in range(len(runs))], 0.46 + tick_room)
     for line in curves.dashed:
         axes.plot(*zip(*line, strict=True), color="0.45", lw=0.8, ls="--", zorder=1)
     return figure
@@ -109,6 +102,7 @@ def _plot(axes: Axes, curves: Curves, index: int) -> Line2D:
     shifted = axes.transData + ScaledTranslation(inches, 0, axes.figure.dpi_scale_trans)
     shares = [point.share for point in points]
     (line,) = axes.plot(places, shares, color=colour, marker=marker, ms=4, lw=1.2, transform=shifted)
+    line.set_label(drawable(run.name))
     ends = [end for point in points for end in (point.low, point.high, math.nan)]
     axes.plot([x for x in places for _ in range(3)], ends, color=colour, lw=1, alpha=0.5, transform=shifted)
     hollow = [point.share if point.is_partial else math.nan for point in points]
@@ -122,17 +116,13 @@ def heat_map(report: Report, run: Run, task: str) -> Figure:
     width, height = min(max(5.8, 0.16 * len(lengths)), 14), min(max(1.4, 0.22 * len(depths)), 5)
     figure, axes = framed(
         f"{run.name}: {report.metric(task)} on {report.set_name}, task {task}",
-        [coverage(run, task), run.scored.summary["signature"]],
+        provenance(run, task),
         size=(width, height),
         right=0.95,
         below=0.9 + extra_tick_inches(report.scale),
     )
-    axes.set(
-        xlim=(0, len(lengths)),
-        ylim=(len(depths), 0),
-        xlabel=report.scale.axis_title("Length"),
-        ylabel="Depth",
-    )
+    axes.set(xlim=(0, len(lengths)), xlabel=report.scale.axis_title("Length"))
+    axes.set(ylim=(len(depths), 0), ylabel="Depth")
     ticks = ["\n".join(report.scale.tick_lines(length)) for length in lengths]
     label_x(axes, [n + 0.5 for n in range(len(lengths))], ticks)
     step = 1 + len(depths) // 36
@@ -146,19 +136,8 @@ def heat_map(report: Report, run: Run, task: str) -> Figure:
     bar = figure.colorbar(ScalarMappable(Normalize(0, 1), COLOURS), cax=bar_axes)
     bar.set_ticks([0, 0.5, 1], labels=["0%", "50%", "100%"], fontsize=8)
     bar.set_label(report.metric(task).capitalize(), labelpad=0)
-    axes.legend(
-        handles=_key(placed, has_gaps=len(placed) < len(lengths) * len(depths)),
-        loc="upper left",
-        bbox_to_anchor=(0, -(0.48 + extra_tick_inches(report.scale)) / height),
-        ncols=7,
-        frameon=False,
-        fontsize=8,
-        handleheight=1.3,
-        handlelength=1.6,
-        handletextpad=0.4,
-        columnspacing=1,
-        borderaxespad=0,
-    )
+    key = _key(placed, has_gaps=len(placed) < len(lengths) * len(depths))
+    legend_below(axes, key, 0.48 + extra_tick_inches(report.scale), ncols=len(key), **_KEY_SPACING)
     return figure
 
 
@@ -169,7 +148,7 @@ def _fill(axes: Axes, placed: dict[tuple[int, int], Cell]) -> None:
     shares = {at: float(share) for at, cell in placed.items() if (share := cell.share) is not None}
     colours = [COLOURS(share) for share in shares.values()]
     axes.add_collection(PolyCollection([square(*at) for at in shares], facecolors=colours, linewidths=0))
-    for status, (colour, hatch) in UNSCORED.items():
+    for status, (colour, hatch) in _UNSCORED.items():
         squares = [square(*at) for at, cell in placed.items() if at not in shares and cell.status == status]
         axes.add_collection(
             PolyCollection(squares, facecolors=colour, edgecolors=_HATCH_COLOUR, hatch=hatch, linewidths=0)
@@ -198,7 +177,7 @@ def _key(placed: dict[tuple[int, int], Cell], *, has_gaps: bool) -> list[Patch |
         Patch(facecolor=COLOURS(1.0), label="right"),
         Patch(facecolor=COLOURS(0.0), label="miss"),
     ]
-    for status, (colour, hatch) in UNSCORED.items():
+    for status, (colour, hatch) in _UNSCORED.items():
         key.append(Patch(fc=colour, ec=_HATCH_COLOUR, hatch=hatch, lw=0.4, label=STATUS_NAMES[status]))
     if any(cell.scores and cell.unscored.total() for cell in placed.values()):
         corner = [(-1, 1), (1, 1), (1, -1), (-1, 1)]

@@ -25,8 +25,7 @@ def hub_entries(suite: SuiteReport) -> str:
         raise HayrickError("a .yaml file goes in one model's repository: give one model's predictions")
     entries, left_out = [], []
     for label, report in suite.sets.items():
-        (run,) = report.runs
-        manifest = run.scored.manifest
+        (run,), manifest = report.runs, report.manifest
         if "release" not in manifest:
             raise HayrickError(
                 f"an entry names a data set on the Hub, and {label} did not come from there: "
@@ -49,7 +48,7 @@ def hub_entries(suite: SuiteReport) -> str:
 
 
 def _notes(run: Run, meaning: str) -> str:
-    summary = run.scored.summary
+    summary = run.summary
     notes = [meaning]
     if "scenes" in run.scored.manifest:
         notes.append(budget_text(budget_of(run.verdicts(None))))
@@ -60,7 +59,7 @@ def _notes(run: Run, meaning: str) -> str:
 
 def _capacity(run: Run, board: Leaderboard) -> tuple[float, str]:
     capacity = run.capacity(None)
-    if not capacity or run.scored.summary["coverage"]["partial"]:
+    if not capacity or run.summary["coverage"]["partial"]:
         raise _NotWholeError("some task's climb is not finished")
     value, interval = capacity_words(run, None)
     if capacity["limited_by"]:
@@ -69,25 +68,20 @@ def _capacity(run: Run, board: Leaderboard) -> tuple[float, str]:
 
 
 def _headline(run: Run, board: Leaderboard) -> tuple[float, str]:
-    figure = (run.scored.summary["headline"] or {}).get(board.part)
-    if not figure or figure["score"] is None or figure["interval"] is None:
+    if board.part not in run.headlines:
         raise _NotWholeError("some of the tier's cases were not run, or ended in an error")
-    meaning = f"headline up to {board.part} in percent (95% interval {interval_text(figure['interval'])})"
-    return round(100 * figure["score"], 2), meaning
+    return _in_percent(f"headline up to {board.part}", *run.headlines[board.part])
 
 
 def _score(run: Run, board: Leaderboard) -> tuple[float, str]:
-    tally = run.scored.summary["by_task"].get(board.part)
-    if (
-        run.scored.summary["coverage"]["partial"]
-        or not tally
-        or tally["score"] is None
-        or not tally["interval"]
-    ):
+    tally = run.summary["by_task"].get(board.part)
+    if run.summary["coverage"]["partial"] or not tally or tally["score"] is None or not tally["interval"]:
         raise _NotWholeError("some of the set's cases were not scored")
-    return round(
-        100 * tally["score"], 2
-    ), f"score in percent (95% interval {interval_text(tally['interval'])})"
+    return _in_percent("score", tally["score"], tally["interval"])
+
+
+def _in_percent(name: str, share: float, interval: list[float]) -> tuple[float, str]:
+    return round(100 * share, 2), f"{name} in percent (95% interval {interval_text(interval)})"
 
 
 _FIGURES = {"capacity": _capacity, "headline": _headline, "score": _score}

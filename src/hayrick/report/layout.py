@@ -6,7 +6,8 @@ from typing import NamedTuple
 from matplotlib.colors import to_hex
 
 from hayrick._util.strings import plural
-from hayrick.report.drawing import COLOURS, look
+from hayrick.media.lengths import Scale
+from hayrick.report.drawing import COLOURS, fitting_labels, look
 from hayrick.report.wording import percent, unscored_text
 from hayrick.scores.cells import Cell
 
@@ -33,15 +34,12 @@ class Tick(NamedTuple):
 
 
 def fitted_ticks(ticks: Sequence[tuple[float, Sequence[str]]]) -> list[Tick]:
-    """At each width, as many as fit, working back from the last."""
+    """Those that have room at some width."""
     sizes = [_CHARACTER_WIDTH * max(map(len, lines)) + _LABEL_GAP for _, lines in ticks]
     classes: list[list[str]] = [[] for _ in ticks]
     for name, width in _AXIS_WIDTHS.items():
-        last = None
-        for n in reversed(range(len(ticks))):
-            if last is None or (ticks[last][0] - ticks[n][0]) * width >= (sizes[n] + sizes[last]) / 2:
-                classes[n].append(name)
-                last = n
+        for n in fitting_labels([place * width for place, _ in ticks], sizes):
+            classes[n].append(name)
     return [Tick(*tick, " ".join(own)) for tick, own in zip(ticks, classes, strict=True) if own]
 
 
@@ -51,8 +49,10 @@ def overhang(ticks: Sequence[Tick]) -> int:
     return max(10, round(half - (1 - ticks[-1].place) * _AXIS_WIDTHS["narrow"]))
 
 
-def column_ticks(labels: Sequence[Sequence[str]]) -> list[Tick]:
-    return fitted_ticks([((n + 0.5) / len(labels), lines) for n, lines in enumerate(labels)])
+def column_ticks(scale: Scale, lengths: Sequence[int]) -> list[Tick]:
+    return fitted_ticks(
+        [((n + 0.5) / len(lengths), scale.tick_lines(each)) for n, each in enumerate(lengths)]
+    )
 
 
 def model_colour(number: int) -> str:

@@ -9,15 +9,16 @@ from hayrick.report.runs import Report, Run, SuiteReport
 from hayrick.report.sections import opening
 from hayrick.report.wording import (
     STATUS_NAMES,
-    capacity_words,
+    capacity_text,
     chance_rates,
     in_sentence,
-    interval_text,
     percent,
+    range_text,
+    share_text,
+    tokens_per_reply,
     unscored_text,
 )
 from hayrick.scores.verdicts import Verdict
-from hayrick_scoring.capacity import budget_of
 from hayrick_scoring.intervals import grouped
 from hayrick_scoring.totals import mean_of
 
@@ -34,14 +35,14 @@ _CELLS = (
 
 
 def markdown(suite: SuiteReport) -> str:
-    found, tables, ranking = opening(suite)
+    (claim, *reasons), tables, ranking = opening(suite)
     runs = [run for report in suite.sets.values() for run in report.runs]
     with_scenes = [report for report in suite.sets.values() if report.has_scenes]
-    signatures = [f"{' '.join(run.name.split())}: {run.scored.summary['signature']}" for run in runs]
+    signatures = [f"{' '.join(run.name.split())}: {run.summary['signature']}" for run in runs]
     text = paragraphs(
         "<!-- Hayrick report -->",
-        f"**{plain(found.claim)}**",
-        *map(plain, found.reasons),
+        f"**{plain(claim)}**",
+        *map(plain, reasons),
         *map(_table, tables),
         _CAPACITY if suite.along("load").sets else "",
         _KEY + (_HEADLINE if any(each.has_headline for each in tables) else "") if ranking else "",
@@ -55,7 +56,9 @@ def markdown(suite: SuiteReport) -> str:
 
 def _table(found: Table) -> str:
     not_run = [""] * (len(found.headings) - 1) + ["not run"]
-    rows = [[plain(row.model), *(list(map(_entry, row.entries)) or not_run)] for row in found.rows]
+    rows = [
+        [plain(model), *(map(_entry, row.values()) if row else not_run)] for model, row in found.rows.items()
+    ]
     return table([plain(heading) for heading in (found.set_name, *found.headings)], rows)
 
 
@@ -66,7 +69,7 @@ def _entry(entry: Entry) -> str:
 def _breakdown(report: Report, run: Run) -> str:
     """One model's figure across all tasks, and a table with a row for each length or load that it was asked."""
     tasks = report.tasks
-    is_pooled = len(tasks) > 1 and run.scored.manifest["scenes"]["chance"].keys() == set(tasks)
+    is_pooled = len(tasks) > 1 and report.manifest["scenes"]["chance"].keys() == set(tasks)
     rows = []
     for level, verdicts in grouped(run.verdicts(None), report.axis):
         if all(each["status"] in ("missing", "not_needed") for each in verdicts):
@@ -78,7 +81,7 @@ def _breakdown(report: Report, run: Run) -> str:
             cells.append(_cell(report, verdicts) if has_each else "")
         label = f"{level:,}" if report.axis == "load" else report.scale.label(level)
         rows.append([label, *cells, _tokens_written(verdicts)])
-    chances = [_chance(report, task) for task in tasks]
+    chances = [range_text(chance_rates(report, task)) for task in tasks]
     rows.append(["Guessing", *chances, *[""] * is_pooled, ""])
     first = "Load (statements)" if report.axis == "load" else report.scale.axis_title("Length")
     headings = [first, *tasks, *["All tasks"] * is_pooled, "Tokens written"]
@@ -90,14 +93,11 @@ def _breakdown(report: Report, run: Run) -> str:
 
 def _across_tasks(report: Report, run: Run) -> str:
     """The capacity, or the headline of the longest tier that was finished."""
-    if report.axis == "load" and run.capacity(None):
-        value, interval = capacity_words(run, None)
-        within = f" ({interval})" if interval else ""
-        return f"across all tasks, a capacity of {value} statements{within}"
-    for tier, figure in reversed((run.scored.summary["headline"] or {}).items()):
-        if figure["score"] is not None and figure["interval"]:
-            value, interval = percent(figure["score"]), interval_text(figure["interval"])
-            return f"across all tasks, a headline of {value} ({interval}) up to {tier}"
+    if run.capacity(None):
+        return f"across all tasks, a capacity of {capacity_text(run, None)}"
+    if run.headlines:
+        tier, figure = list(run.headlines.items())[-1]
+        return f"across all tasks, a headline of {share_text(*figure)} up to {tier}"
     needed = "the lowest load" if report.axis == "load" else "a tier"
     return f"no figure across all tasks, which needs every case of {needed}"
 
@@ -111,12 +111,6 @@ def _cell(report: Report, verdicts: list[Verdict]) -> str:
 
 
 def _tokens_written(verdicts: list[Verdict]) -> str:
-    budget = budget_of(verdicts)
-    if budget["tokens_written"] is None:
-        return "not counted" if budget["replies"] else ""
-    return f"{budget['tokens_written'] / budget['replies']:,.0f}"
-
-
-def _chance(report: Report, task: str) -> str:
-    rates = chance_rates(report, task)
-    return " to ".join(dict.fromkeys(map(percent, rates[:1] + rates[-1:])))
+    if (mean := tokens_per_reply(verdicts)) is not None:
+        return f"{mean:,.0f}"
+    return "not counted" if any("score" in each for each in verdicts) else ""

@@ -8,8 +8,6 @@ from hayrick.report.ranking import Ranking
 from hayrick.report.runs import Report, Run, SuiteReport
 from hayrick.report.wording import effective_text, interval_text, length_text, percent, unscored_text
 
-_Column = tuple[str, list["Entry"]]
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -21,86 +19,68 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Row:
-    model: str
-    number: int
-    entries: list[Entry]
-    """Empty if the model did not run the set."""
-
-
-@dataclass(frozen=True)
 class Table:
     set_name: str
-    headings: list[str]
-    rows: list[Row]
-    has_headline: bool
+    rows: dict[str, dict[str, Entry]]
+    """By model and heading. A model that did not run the set has an empty row."""
+    has_headline: bool = False
+
+    @property
+    def headings(self) -> list[str]:
+        return next(list(row) for row in self.rows.values() if row)
 
 
 def overview(suite: SuiteReport, ranking: Ranking) -> list[Table]:
     """The scores by which the models are ranked are always in the first table."""
     tables = []
     for label, report in sorted(suite.sets.items(), key=lambda item: not item[1].tasks):  # losses come last
-        headlines = _headlines(report)
-        columns = [*headlines] or [_task_column(report, task) for task in report.tasks]
-        if report.tasks:
-            columns.append(("Effective length", [_effective(report, run) for run in report.runs]))
-        if report.runs[0].verdicts("nll"):
-            columns.append(("Bits per byte", [_bits(run) for run in report.runs]))
-        columns.append(("Coverage", [_coverage(run) for run in report.runs]))
-        entries = {run.name: [column[n] for _, column in columns] for n, run in enumerate(report.runs)}
-        rows = [Row(model, suite.models.index(model), entries.get(model, [])) for model in ranking.order]
-        tables.append(Table(label, [heading for heading, _ in columns], rows, bool(headlines)))
-    return _with_ranking(tables, ranking)
+        tiers = [tier for tier in report.tiers if any(tier in run.headlines for run in report.runs)]
+        rows = {run.name: _row(report, run, tiers) for run in report.runs}
+        tables.append(Table(label, {model: rows.get(model, {}) for model in ranking.order}, bool(tiers)))
+    return _with_ranking(tables, ranking) if len(ranking.ranked) > 1 else tables
 
 
 def _with_ranking(tables: list[Table], ranking: Ranking) -> list[Table]:
-    if len(ranking.ranked) < 2:
-        return tables
-    heading = f"On the {plural(ranking.shared, 'shared case')}"
-    entries = {model: Entry(percent(share), ranking.measure) for model, share in ranking.scores.items()}
-    first, unranked = tables[0], Entry("none", "not ranked", is_muted=True)
+    heading, (first, *others) = f"On the {plural(ranking.shared, 'shared case')}", tables
+    scores = {model: Entry(percent(share), ranking.measure) for model, share in ranking.scores.items()}
+    entries = scores | dict.fromkeys(ranking.unranked, Entry("none", "not ranked", is_muted=True))
     if ranking.sets != [first.set_name]:
-        rows = [replace(row, entries=[entries.get(row.model, unranked)]) for row in first.rows]
-        return [Table("Overall", [heading], rows, has_headline=False), *tables]
-    if ranking.tier:
+        return [Table("Overall", {model: {heading: entry} for model, entry in entries.items()}), *tables]
+    has_one_score = len(first.headings) == 3  # beside the effective length and the coverage
+    repeats_it = all(first.rows[model][first.headings[0]].value == scores[model].value for model in scores)
+    if ranking.tier or (has_one_score and repeats_it):
         return tables
-    shown = [row.entries[0].value for row in first.rows if row.model in entries]
-    if len(first.headings) == 3 and shown == [entry.value for entry in entries.values()]:  # its one score
-        return tables
-    rows = [
-        replace(row, entries=[entries.get(row.model, unranked), *row.entries] if row.entries else [])
-        for row in first.rows
-    ]
-    return [replace(first, headings=[heading, *first.headings], rows=rows), *tables[1:]]
+    rows = {model: {heading: entries[model], **row} if row else {} for model, row in first.rows.items()}
+    return [replace(first, rows=rows), *others]
 
 
-def _headlines(report: Report) -> list[_Column]:
-    """The tiers that any model finished."""
-    columns = []
-    for tier in report.runs[0].scored.summary["headline"] or {}:
-        entries = [_headline(run, tier) for run in report.runs]
-        if not all(entry.is_muted for entry in entries):
-            columns.append((f"Headline to {tier}", entries))
-    return columns
+def _row(report: Report, run: Run, tiers: list[str]) -> dict[str, Entry]:
+    """With a headline for each of `tiers`, or else a score for each task."""
+    row = {f"Headline to {tier}": _headline(run, tier) for tier in tiers}
+    if not tiers:
+        row = {_task_heading(report, task): task_entry(report, run, task) for task in report.tasks}
+    if report.tasks:
+        row["Effective length"] = _effective(report, run)
+    if report.cases("nll"):
+        row["Bits per byte"] = _bits(run)
+    return row | {"Coverage": _coverage(run)}
 
 
 def _headline(run: Run, tier: str) -> Entry:
-    figures, tiers = run.scored.summary["headline"], run.scored.summary["tiers"]
-    assert figures and tiers
-    figure, counts = figures[tier], tiers[tier]
-    if figure["score"] is None or figure["interval"] is None:
-        lacking = counts["cases"] - counts["scored"] - counts["too_long"]
-        return Entry("none", f"lacks {plural(lacking, 'case')}", is_muted=True)
-    return Entry(percent(figure["score"]), interval_text(figure["interval"]))
+    if tier in run.headlines:
+        share, interval = run.headlines[tier]
+        return Entry(percent(share), interval_text(interval))
+    counts = (run.summary["tiers"] or {})[tier]
+    lacking = counts["cases"] - counts["scored"] - counts["too_long"]
+    return Entry("none", f"lacks {plural(lacking, 'case')}", is_muted=True)
 
 
-def _task_column(report: Report, task: str) -> _Column:
-    heading = report.metric(task).capitalize() if task == "needle" else task + " (strict)" * report.strict
-    return heading, [task_entry(report, run, task) for run in report.runs]
+def _task_heading(report: Report, task: str) -> str:
+    return report.metric(task).capitalize() if task == "needle" else task + " (strict)" * report.strict
 
 
 def task_entry(report: Report, run: Run, task: str) -> Entry:
-    tally = run.scored.summary["by_task"][task]
+    tally = run.summary["by_task"][task]
     share = tally["strict_score"] if report.strict else tally["score"]
     interval = tally["strict_interval"] if report.strict else tally["interval"]
     if share is None or interval is None or tally["strict_score"] is None:
@@ -113,7 +93,7 @@ def task_entry(report: Report, run: Run, task: str) -> Entry:
 
 
 def _effective(report: Report, run: Run) -> Entry:
-    summary = run.scored.summary
+    summary = run.summary
     found = [each for tally in summary["by_task"].values() if (each := tally["effective_length"])]
     if summary["headline"] and summary["effective_length"]:
         found = [summary["effective_length"]]
@@ -127,7 +107,7 @@ def _effective(report: Report, run: Run) -> Entry:
 
 
 def _bits(run: Run) -> Entry:
-    bits = run.scored.summary["bits_per_byte"]
+    bits = run.summary["bits_per_byte"]
     if bits is None:
         return Entry("unknown", is_muted=True)
     if any(verdict["status"] != "ok" for verdict in run.verdicts("nll")):
@@ -136,7 +116,7 @@ def _bits(run: Run) -> Entry:
 
 
 def _coverage(run: Run) -> Entry:
-    scored, total = (run.scored.summary["coverage"][key] for key in ("scored", "set_cases"))
+    scored, total = (run.summary["coverage"][key] for key in ("scored", "set_cases"))
     statuses, reach = Counter(verdict["status"] for verdict in run.scored.verdicts), ""
     left_out = total - len(run.scored.cases)
     if (tier := run.whole_tier) and tier[1] < total:

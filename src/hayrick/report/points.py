@@ -9,25 +9,24 @@ from statistics import median
 
 from hayrick._util.strings import plural
 from hayrick.media.lengths import ROUND_COUNTS, Scale
-from hayrick.report.cells import depth_axis, lengths_of
+from hayrick.report.cells import DepthAxis
 from hayrick.report.runs import NEARLY_ALL, Report, Run
 from hayrick.report.wording import (
-    capacity_words,
+    capacity_text,
     chance_by_load,
     chance_rates,
     in_sentence,
-    interval_text,
     listed,
-    percent,
+    share_text,
+    tokens_per_reply,
 )
 from hayrick.scores.cells import target_scores
 from hayrick.scores.tallies import mean_and_interval
 from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
-from hayrick_scoring.capacity import budget_of
 from hayrick_scoring.intervals import Observation, level_of
 
-_Observed = tuple[int, "Verdict", float]
+_Observed = tuple[int, Verdict, float]
 """The number of a point, a case, and its score there."""
 
 
@@ -38,9 +37,8 @@ class Point:
     share: float
     low: float
     high: float
-    cases: int
-    is_partial: bool = False
-    text: str = ""
+    is_partial: bool
+    text: str
 
 
 @dataclass(frozen=True)
@@ -63,11 +61,11 @@ class Curves:
 
 def by_length(report: Report, task: str | None) -> Curves:
     """Along the set's axis, which may be its loads."""
-    scale, key, lengths = report.scale, report.score_key, lengths_of(report, task)
+    scale, key, lengths = report.scale, report.score_key, report.levels(task)
     is_log = report.axis == "load" or lengths[-1] > 3 * median(lengths)
     spaced = [math.log(length) if is_log else length for length in lengths]
     places = [(at - spaced[0]) / (spaced[-1] - spaced[0]) for at in spaced] if len(lengths) > 1 else [0.5]
-    cases = Counter(level_of(verdict) for verdict in report.runs[0].verdicts(task))
+    cases = Counter(map(level_of, report.cases(task)))
     series = []
     for run in report.runs:
         found = ((lengths.index(level_of(v)), v, v[key]) for v in run.verdicts(task) if key in v)
@@ -89,33 +87,31 @@ def by_length(report: Report, task: str | None) -> Curves:
 
 def by_tokens_written(report: Report, task: str | None) -> Curves | None:
     """Each run's capacity against its mean reply, since a total would also grow with the loads climbed."""
-    found = []
+    runs, capacities, means, left_out = [], [], [], []
     for run in report.runs:
-        budget = budget_of(run.verdicts(task))
-        if (capacity := run.capacity(task)) and budget["tokens_written"]:
-            found.append((run, capacity, budget["tokens_written"] / budget["replies"], budget["replies"]))
-    if not found:
+        if (capacity := run.capacity(task)) and (mean := tokens_per_reply(run.verdicts(task))):
+            runs.append(run)
+            capacities.append(capacity)
+            means.append(mean)
+        else:
+            left_out.append(in_sentence(run.name))
+    if not runs:
         return None
-    place_of, x_ticks = _log_axis([tokens for _, _, tokens, _ in found], ROUND_COUNTS)
-    ends = [end for _, capacity, _, _ in found for end in capacity["interval"]]
+    place_of, x_ticks = _log_axis(means, ROUND_COUNTS)
+    ends = [end for capacity in capacities for end in capacity["interval"]]
     height_of, y_ticks = _log_axis(ends, [2**power for power in range(40)])
     series, by_model = [], defaultdict(list)
-    for number, (run, capacity, tokens, replies) in enumerate(found):
+    for run, capacity, mean in zip(runs, capacities, means, strict=True):
         height, low, high = map(height_of, (capacity["statements"], *capacity["interval"]))
-        value, interval = capacity_words(run, task)
-        text = f"{value} statements" + (f" ({interval})" if interval else "")
-        points: list[Point | None] = [None] * len(found)
-        points[number] = Point(height, low, high, replies, bool(capacity["limited_by"]), text)
-        series.append((run, points))
-        by_model[run.scored.summary["model"]].append((place_of(tokens), height))
-    drawn = {run.name for run, _ in series}
-    left_out = [in_sentence(run.name) for run in report.runs if run.name not in drawn]
+        point = Point(height, low, high, bool(capacity["limited_by"]), capacity_text(run, task))
+        series.append((run, [point if other is run else None for other in runs]))
+        by_model[run.summary["model"]].append((place_of(mean), height))
     return Curves(
         "tokens written",
         "Mean tokens written in a reply, log scale",
         [(place, [label]) for place, label in x_ticks],
-        [place_of(tokens) for _, _, tokens, _ in found],
-        [f"{tokens:,.0f} tokens a reply" for _, _, tokens, _ in found],
+        list(map(place_of, means)),
+        [f"{mean:,.0f} tokens a reply" for mean in means],
         series,
         dashed=[sorted(line) for model, line in by_model.items() if model and len(line) > 1],
         note=f"Left out, with no capacity or no count of tokens: {listed(left_out)}." if left_out else "",
@@ -144,12 +140,12 @@ def over_lengths(report: Report, task: str) -> list[Curves]:
 
 def by_depth(report: Report, task: str) -> Curves:
     """At the depths of the heat map's rows."""
-    axis = depth_axis(report, task)
-    used = {row for case, _ in report.runs[0].judged(task) for row in axis.rows_of(case)}
+    axis = DepthAxis(report, task)
+    used = {row for case in report.cases(task) for row in axis.rows_of(case)}
     rows = [row for row in range(len(axis.depths)) if row in used]
 
     def observe(case: AnswerLine, verdict: Verdict) -> Iterable[_Observed]:
-        marks = axis.scores_by_row(report, case, verdict)
+        marks = axis.scores_by_row(case, verdict)
         return [(rows.index(row), verdict, mark) for row, mark in marks.items() if row < len(axis.depths)]
 
     series, left_out = _comparable_series(report, task, observe, len(rows))
@@ -167,7 +163,7 @@ def by_depth(report: Report, task: str) -> Curves:
 def by_position(report: Report, task: str) -> Curves:
     """In bins, each from its edge up to the next."""
     scale = report.scale
-    edges = position_edges(lengths_of(report, task), scale)
+    edges = position_edges(report.levels(task), scale)
     inner_edges, bins = [edge * scale.positions_per_unit for edge in edges[1:-1]], len(edges) - 1
 
     def observe(case: AnswerLine, verdict: Verdict) -> Iterable[_Observed]:
@@ -195,10 +191,7 @@ def position_edges(lengths: list[int], scale: Scale) -> list[int]:
 
 
 def _comparable_series(
-    report: Report,
-    task: str,
-    observe: Callable[["AnswerLine", "Verdict"], Iterable[_Observed]],
-    count: int,
+    report: Report, task: str, observe: Callable[[AnswerLine, Verdict], Iterable[_Observed]], count: int
 ) -> tuple[list[tuple[Run, list[Point | None]]], str]:
     """And a note of the runs left out: pooled over its short cases alone, a partial run would look best."""
     series, left_out = [], []
@@ -212,15 +205,15 @@ def _comparable_series(
 
 
 def _pooled(found: Iterable[_Observed], expected_cases: Sequence[int]) -> list[Point | None]:
-    groups, observation = defaultdict(list), Observation  # each look-up in the lazy scorer costs a call
+    groups = defaultdict(list)
     for number, verdict, value in found:
-        groups[number].append(observation(verdict, value))
+        groups[number].append(Observation(verdict, value))
     points: list[Point | None] = [None] * len(expected_cases)
     for number, group in groups.items():
         share, interval = mean_and_interval(group)
         assert share is not None and interval
         cases = len({each.verdict["id"] for each in group})
-        text = f"{percent(share)} ({interval_text(interval)}) over {plural(cases, 'case')}"
+        text = f"{share_text(share, interval)} over {plural(cases, 'case')}"
         is_partial = cases < NEARLY_ALL * expected_cases[number]
-        points[number] = Point(share, interval[0], interval[1], cases, is_partial, text)
+        points[number] = Point(share, interval[0], interval[1], is_partial, text)
     return points

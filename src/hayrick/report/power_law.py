@@ -17,8 +17,9 @@ FIRST_POSITION = 10
 """Before this, the mean is of so few tokens that their noise would decide the fit."""
 _FEWEST_POINTS = 6
 _FEWEST_BEFORE_LEAVING = 15
-LOWEST_B, HIGHEST_B = -3.0, 1.0
-B_STEP = 0.005
+_LOWEST_B, _HIGHEST_B = -3.0, 1.0
+_B_STEP = 0.005
+_EXPONENTS = np.arange(_LOWEST_B + _B_STEP / 2, _HIGHEST_B, _B_STEP)  # this steps over 0
 _GRIDS, _GRID_POINTS = 5, 60  # the last has steps of about 1e-7
 _NEAREST_TO_ZERO = 1e-4  # at b = 0, a and c cannot be told apart
 
@@ -65,37 +66,27 @@ def fit_curve(positions: Sequence[int], means: Sequence[float]) -> Fit | str:
 
 def least_squares(x: Floats, y: Floats) -> Fit:
     """Given b, the fit is linear in a and c. So search b alone, which needs no first guess."""
-    centred = y - y.mean()
     # A grid finds the best of several minima, and finer ones close in on it. SciPy would add 140 MB to an install.
-    low, high = LOWEST_B, HIGHEST_B
+    low, high = _LOWEST_B, _HIGHEST_B
     for _ in range(_GRIDS):
-        grid = np.linspace(low, high, _GRID_POINTS)
+        grid, step = np.linspace(low, high, _GRID_POINTS, retstep=True)
         grid = np.copysign(np.maximum(np.abs(grid), _NEAREST_TO_ZERO), grid)
-        best = int(np.abs(_shapes(x, grid)[0] @ centred).argmax())
-        low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-    b = float(grid[best])
-    powers = x**b - (x**b).mean()
-    a = float(powers @ centred / (powers @ powers))
-    residual = float(np.sqrt(np.mean((centred - a * powers) ** 2)))
-    return Fit(a, b, float((y - a * x**b).mean()), residual, int(x[-1]))
+        a, b, c = fit_many(x, y[None], grid)[0].tolist()
+        low, high = max(low, b - step), min(high, b + step)
+    return Fit(a, b, c, float(np.sqrt(np.mean((a * x**b + c - y) ** 2))), int(x[-1]))
 
 
-def fit_many(x: Floats, curves: Floats) -> Floats:
-    """A row of a, b and c for each row of `curves`. It tries each b on a grid, which is quick for thousands."""
-    exponents = np.arange(LOWEST_B + B_STEP / 2, HIGHEST_B, B_STEP)  # this steps over 0
-    shapes, sizes, means = _shapes(x, exponents)
-    matches = curves @ shapes.T
-    best = np.abs(matches).argmax(axis=1)
-    a = matches[np.arange(len(curves)), best] / sizes[best]
-    return np.stack([a, exponents[best], curves.mean(axis=1) - a * means[best]], axis=1)
-
-
-def _shapes(x: Floats, exponents: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each x^b, centred and of size 1, with the size and mean that it had. The best b matches a curve most."""
+def fit_many(x: Floats, curves: Floats, exponents: Floats = _EXPONENTS) -> Floats:
+    """A row of a, b and c for each row of `curves`, with the best b of `exponents`. It is quick for thousands."""
     powers = x ** exponents[:, None]
     means = powers.mean(axis=1)
-    sizes = np.linalg.norm(powers - means[:, None], axis=1)
-    return (powers - means[:, None]) / sizes[:, None], sizes, means
+    shapes = powers - means[:, None]
+    sizes = np.linalg.norm(shapes, axis=1)
+    levels = curves.mean(axis=1)
+    matches = (curves - levels[:, None]) @ (shapes.T / sizes)  # the largest leaves the least residual
+    best = np.abs(matches).argmax(axis=1)
+    a = matches[np.arange(len(curves)), best] / sizes[best]
+    return np.array([a, exponents[best], levels - a * means[best]]).T
 
 
 _RESAMPLES = 1000
@@ -119,7 +110,9 @@ class Law:
     def determined(self) -> bool:
         """Not if b may be within a step of an end of its range, or of 0, where a and c trade off freely."""
         low, high = self.b
-        return low > LOWEST_B + B_STEP and high < HIGHEST_B - B_STEP and (low > B_STEP or high < -B_STEP)
+        return (
+            low > _LOWEST_B + _B_STEP and high < _HIGHEST_B - _B_STEP and (low > _B_STEP or high < -_B_STEP)
+        )
 
 
 def law_of(verdicts: Sequence[Verdict], worth: ContextWorth | None) -> Law | str:

@@ -10,7 +10,7 @@ from hayrick.scores.paired import USUAL_LEVEL, Difference, Pair, difference_of, 
 from hayrick.scores.verdicts import Verdict
 from hayrick_scoring.headline import headline_observations
 
-_Results = dict[tuple[str, str], "Verdict"]
+_Results = dict[tuple[str, str], Verdict]
 """The cases that a model ran, by set and id."""
 
 
@@ -54,7 +54,7 @@ def rank(suite: SuiteReport, models: Sequence[str] | None = None) -> Ranking:
     scores = {model: round(fsum(each.total(model) for each in sets) / len(shared), 12) for model in ranked}
     order = sorted(ranked, key=lambda model: -scores[model])
     tier = sets[0].tier if len(sets) == 1 else None
-    is_corrected = any(each.has_headline for each in sets)
+    is_corrected = any(each.report.tiers for each in sets)
     return Ranking(
         {model: scores[model] for model in order},
         "headline" if tier else "score above chance" if is_corrected else "strict score",
@@ -74,17 +74,13 @@ class _Shared:
 
     label: str
     report: Report
-    verdicts: dict[str, list["Verdict"]]
+    verdicts: dict[str, list[Verdict]]
     """By model, in one order."""
-
-    @property
-    def has_headline(self) -> bool:
-        return bool(self.report.runs[0].scored.summary["headline"])
 
     @property
     def tier(self) -> str | None:
         cases = next(iter(self.verdicts.values()))
-        for name, tier in (self.report.runs[0].scored.summary["tiers"] or {}).items():
+        for name, tier in self.report.tiers.items():
             if tier["cases"] == len(cases) and all(each["length"] <= tier["length"] for each in cases):
                 return name
         return None
@@ -93,14 +89,14 @@ class _Shared:
         """Weighted as in the headline, if the set has one, so that the two cannot favour different models."""
         cases = zip(self.verdicts[baseline], self.verdicts[candidate], strict=True)
         pairs = pairs_of(self.report.runs[0].scored, cases)
-        if not self.has_headline:
+        if not self.report.tiers:
             return pairs
         weighted = zip(pairs, headline_observations(self.verdicts[baseline]), strict=True)
         return [pair._replace(weight=len(pairs) * each.weight) for pair, each in weighted]
 
     def total(self, model: str) -> float:
         """The model's score here, times the number of cases."""
-        guesses = self.report.runs[0].scored.guesses if self.has_headline else {}
+        guesses = self.report.runs[0].scored.guesses if self.report.tiers else {}
         return fsum(
             pair.weight * (pair.candidate - guesses.get(pair.id, 0)) for pair in self.pairs(model, model)
         )

@@ -13,9 +13,11 @@ from hayrick.errors import HayrickError
 from hayrick.media.lengths import Scale
 from hayrick.report.misses import Misses, diagnose_misses
 from hayrick.scores.scored import Scored
-from hayrick.scores.summary import Capacity
+from hayrick.scores.summary import Capacity, Scores, TierCounts
 from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
+from hayrick.store.manifest import Manifest
+from hayrick_scoring.intervals import level_of
 from hayrick_scoring.records import SCORED
 from hayrick_scoring.totals import not_needed
 
@@ -31,6 +33,10 @@ class Run:
     number: int = 0
     """The model's place among those given, which sets its colour in every set."""
 
+    @property
+    def summary(self) -> Scores:
+        return self.scored.summary
+
     def verdicts(self, task: str | None) -> list[Verdict]:
         return [verdict for _, verdict in self.judged(task)]
 
@@ -43,23 +49,30 @@ class Run:
     def _shown_verdicts(self) -> list[Verdict]:
         """The cases that a climb left out have a status of their own."""
         verdicts = self.scored.verdicts
-        if not self.scored.summary["by_load"]:
+        if not self.summary["by_load"]:
             return verdicts
         dropped = {each["id"] for each in not_needed(self.scored.cases[0], verdicts)}
         return [{**each, "status": "not_needed"} if each["id"] in dropped else each for each in verdicts]
 
     def capacity(self, task: str | None) -> Capacity | None:
-        summary = self.scored.summary
-        return summary["by_task"][task]["capacity"] if task else summary["capacity"]
+        return self.summary["by_task"][task]["capacity"] if task else self.summary["capacity"]
+
+    @property
+    def headlines(self) -> dict[str, tuple[float, list[float]]]:
+        """The score and interval of each tier that was finished, shortest first."""
+        return {
+            tier: (figure["score"], figure["interval"])
+            for tier, figure in (self.summary["headline"] or {}).items()
+            if figure["score"] is not None and figure["interval"]
+        }
 
     @property
     def whole_tier(self) -> tuple[str, int] | None:
         """The name and size of the tier whose cases, and no others, were all run."""
-        coverage, tiers = self.scored.summary["coverage"], self.scored.summary["tiers"]
-        name = coverage["tier"]
-        if not (name and tiers) or any(each["status"] == "error" for each in self.scored.verdicts):
+        coverage, tiers = self.summary["coverage"], self.summary["tiers"]
+        if coverage["partial"] or self.summary["counts"]["error"] or not (coverage["tier"] and tiers):
             return None
-        return None if coverage["partial"] else (name, tiers[name]["cases"])
+        return coverage["tier"], tiers[coverage["tier"]]["cases"]
 
     def count_scored(self, task: str | None) -> int:
         return sum(verdict["status"] in SCORED for verdict in self.verdicts(task))
@@ -75,7 +88,7 @@ class Report:
 
     @property
     def axis(self) -> Literal["length", "load"]:
-        """What grows from case to case. The report's `lengths` are places on it."""
+        """What grows from case to case."""
         return "load" if "load" in self.runs[0].scored.cases[0] else "length"
 
     @property
@@ -85,11 +98,20 @@ class Report:
 
     @property
     def tasks(self) -> list[str]:
-        return list(self.runs[0].scored.summary["by_task"])
+        return list(self.runs[0].summary["by_task"])
+
+    @property
+    def tiers(self) -> dict[str, TierCounts]:
+        """Each has a headline. The counts of cases scored are the first run's."""
+        return self.runs[0].summary["tiers"] or {}
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.runs[0].scored.manifest
 
     @property
     def set_name(self) -> str:
-        return "{set} {version}".format_map(self.runs[0].scored.summary)
+        return "{set} {version}".format_map(self.runs[0].summary)
 
     @property
     def score_key(self) -> Literal["score", "strict"]:
@@ -104,6 +126,13 @@ class Report:
     @cached_property
     def misses(self) -> Misses:
         return diagnose_misses([run.scored for run in self.runs])
+
+    def cases(self, task: str | None) -> list[AnswerLine]:
+        return [case for case, _ in self.runs[0].judged(task)]
+
+    def levels(self, task: str | None) -> list[int]:
+        """The lengths or loads of its cases, in order."""
+        return sorted(set(map(level_of, self.cases(task))))
 
     def metric(self, task: str | None) -> str:
         return f"strict {metric_name(task)}" if self.strict else metric_name(task)
@@ -138,11 +167,15 @@ class SuiteReport:
     def title(self) -> str:
         return ", ".join(self.sets) if len(self.sets) > 1 else next(iter(self.sets.values())).set_name
 
+    @property
+    def with_questions(self) -> dict[str, Report]:
+        """The sets that measure more than loss."""
+        return {label: each for label, each in self.sets.items() if each.tasks}
+
     def along(self, axis: str) -> "SuiteReport":
         """The sets that have that axis."""
-        return SuiteReport(
-            self.models, {label: each for label, each in self.sets.items() if each.axis == axis}
-        )
+        sets = {label: each for label, each in self.sets.items() if each.axis == axis}
+        return SuiteReport(self.models, sets)
 
     def only(self, label: str) -> "SuiteReport":
         report = self.sets[label]

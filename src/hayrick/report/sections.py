@@ -2,106 +2,73 @@
 
 import base64
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from itertools import combinations, product
-from typing import Any
-
-from matplotlib.figure import Figure
+from typing import Any, NamedTuple
 
 from hayrick.report.capacity import across_sets, capacity_opening
-from hayrick.report.cautions import reasons_of, warnings_of
-from hayrick.report.cells import depth_grid, lengths_of, task_grid
+from hayrick.report.cautions import warnings_of
 from hayrick.report.drawing import saved
 from hayrick.report.misses import DEPTH_BANDS, by_kind, lost_by_depth, missed_by_depth
-from hayrick.report.nll_curves import nll_figure, worth_figure
-from hayrick.report.overview import Table, overview, task_entry
-from hayrick.report.points import by_length, by_tokens_written, over_lengths
-from hayrick.report.power_law import FIRST_POSITION, law_of
+from hayrick.report.nll_curves import laws_of, nll_figures
+from hayrick.report.overview import Table, overview
+from hayrick.report.points import by_tokens_written
+from hayrick.report.power_law import FIRST_POSITION
 from hayrick.report.ranking import Ranking, difference_among, rank
 from hayrick.report.runs import Report, Run, SuiteReport
-from hayrick.report.verdict import Verdict, verdict
-from hayrick.report.wording import capacity_words, chance_text, effective_text, what_it_asks
+from hayrick.report.verdict import verdict
 from hayrick.scores.causes import has_causes
 from hayrick.scores.matching import pairs_of, was_run
 from hayrick.scores.media_capacity import ledger_sets, media_ratios
 from hayrick.scores.media_difference import media_differences
 from hayrick.scores.nll_scores import FEWEST_DOCUMENTS
 from hayrick.scores.paired import Difference
-from hayrick.scores.summary_text import nats_text, tokens_text
-from hayrick.scores.verdicts import flat_settings
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     template: str
     values: dict[str, Any]
-    figures: dict[str, Figure] = field(default_factory=dict)
-    """For `--figures`, by file name less the suffix."""
     link: str = ""
     """Its name in the page's list of contents."""
 
 
-def opening(suite: SuiteReport) -> tuple[Verdict, list[Table], Ranking | None]:
+def opening(suite: SuiteReport) -> tuple[list[str], list[Table], Ranking | None]:
     """Models get a verdict on each set of ledgers, and one on all the other sets, which rests on the ranking."""
     ledgers = suite.along("load").sets
     found = [capacity_opening(label, each, suite.models) for label, each in ledgers.items()]
-    verdicts, tables, ranking = [each for each, _ in found], [table for _, table in found], None
+    paragraphs = [text for texts, _ in found for text in texts]
+    tables, ranking = [table for _, table in found], None
     runs = {label: run for label, each in ledgers.items() for run in each.runs if run.capacity(None)}
     if len(suite.models) == 1 and len(runs) == len(ledgers) > 1:
-        verdicts = [across_sets(runs)]
+        paragraphs = across_sets(runs)
     if (others := suite.along("length")).sets:
         ranking = rank(others)
-        verdicts.append(verdict(others, ranking))
+        paragraphs += verdict(others, ranking)
         tables += overview(others, ranking)
-    claim, *reasons = (text for each in verdicts for text in (each.claim, *each.reasons))
-    return Verdict(claim, reasons), tables, ranking
+    return paragraphs, tables, ranking
 
 
 def summary(suite: SuiteReport) -> Iterator[Section]:
-    found, tables, ranking = opening(suite)
-    values = {
-        "ranking": ranking,
-        "verdict": found,
-        "tables": tables,
-        "warnings": warnings_of(suite),
-    }
+    paragraphs, tables, ranking = opening(suite)
+    values = {"verdict": paragraphs, "tables": tables, "ranking": ranking, "warnings": warnings_of(suite)}
     yield Section("summary.html", values)
 
 
 def curves(suite: SuiteReport) -> Iterator[Section]:
-    for axis in ("load", "length"):
-        yield from _curves_along(suite, axis)
-
-
-def _curves_along(suite: SuiteReport, axis: str) -> Iterator[Section]:
-    sets, has_lengths = [], axis == "length"
-    for label, report in suite.along(axis).sets.items():
-        if not report.tasks:
-            continue
-        pooled: list[str | None] = (
-            [None] if has_lengths and report.has_scenes and len(report.tasks) > 1 else []
-        )
-        charts = [
-            {
-                "task": task,
-                "asks": f"{what_it_asks(report, task)} {chance_text(report, task)}",
-                "curves": by_length(report, task),
-            }
-            for task in (*pooled, *report.tasks)
+    if ledgers := suite.along("load").sets:
+        sets: list[Any] = [(label, report, "", []) for label, report in ledgers.items()]
+        yield Section("lengths.html", {"sets": sets, "axis": "load"}, link="By load")
+    if others := suite.along("length").with_questions:
+        sets = [
+            (label, each, _own_claim(suite, label), list(_pairs_by_task(each)))
+            for label, each in others.items()
         ]
-        alone, is_contested = suite.only(label), len(suite.sets) > 1 and len(report.runs) > 1
-        sets.append(
-            {
-                "label": label,
-                "report": report,
-                "claim": verdict(alone, rank(alone)).claim if has_lengths and is_contested else "",
-                "charts": charts,
-                "pairs": list(_pairs_by_task(report)) if has_lengths else [],
-            }
-        )
-    if sets:
-        values = {"sets": sets, "axis": axis, "task_entry": task_entry, "effective_text": effective_text}
-        yield Section("lengths.html", values, link=f"By {axis}")
+        yield Section("lengths.html", {"sets": sets, "axis": "length"}, link="By length")
+
+
+def _own_claim(suite: SuiteReport, label: str) -> str:
+    """Which model is better on one set of several."""
+    alone = suite.only(label)
+    return verdict(alone, rank(alone))[0] if len(suite.sets) > 1 and len(alone.models) > 1 else ""
 
 
 def _pairs_by_task(report: Report) -> Iterator[tuple[str, str, str, Difference | None]]:
@@ -133,35 +100,14 @@ def media(suite: SuiteReport) -> Iterator[Section]:
         if len(sets := ledger_sets(own)) > 1:
             capacities.append((model, [Run(model, scored) for scored in sets], media_ratios(sets)))
     if found or capacities:
-        values = {"differences": found, "capacities": capacities, "capacity_words": capacity_words}
-        yield Section("media.html", values, link="By medium")
+        yield Section("media.html", {"differences": found, "capacities": capacities}, link="By medium")
 
 
 def heat_maps(suite: SuiteReport) -> Iterator[Section]:
-    sets = []
-    for number, (label, report) in enumerate(suite.sets.items()):
-        has_loads = report.axis == "load"  # a question on a ledger has no one depth
-        by_task = (
-            [(run, task_grid(report, run)) for run in report.runs]
-            if len(report.tasks) > 1 or has_loads
-            else []
-        )
-        tasks = [
-            {
-                "task": task,
-                "asks": what_it_asks(report, task),
-                "grids": [(run, depth_grid(report, run, task)) for run in report.runs],
-                "curves": over_lengths(report, task),
-            }
-            for task in ([] if has_loads else report.tasks)
-        ]
-        if report.tasks:
-            sets.append(
-                {"number": number, "label": label, "report": report, "by_task": by_task, "tasks": tasks}
-            )
+    sets = [(number, label, each) for number, (label, each) in enumerate(suite.sets.items()) if each.tasks]
     if sets:
         yield Section("heat_maps.html", {"sets": sets}, link="Heat maps")
-        yield Section("cases.html", {"sets": sets, "lengths_of": lengths_of}, link="Single cases")
+        yield Section("cases.html", {"sets": sets}, link="Single cases")
 
 
 def causes(suite: SuiteReport) -> Iterator[Section]:
@@ -182,42 +128,24 @@ def causes(suite: SuiteReport) -> Iterator[Section]:
 
 def losses(suite: SuiteReport) -> Iterator[Section]:
     for label, report in suite.sets.items():
-        for section in nll(report):
-            values = section.values | {"report": report, "label": label}
-            yield Section("losses.html", values, link=f"NLL on {label}" if len(suite.sets) > 1 else "NLL")
-
-
-def nll(report: Report) -> Iterator[Section]:
-    if not report.runs[0].verdicts("nll"):
-        return
-    summaries = [run.scored.summary for run in report.runs]
-    laws = [law_of(run.verdicts("nll"), run.scored.summary["context_worth"]) for run in report.runs]
-    figures = {}
-    if any(scores["cumulative_nll"] for scores in summaries):
-        figures["nll-by-position"] = nll_figure(report, laws)
-    if any(scores["context_worth"] for scores in summaries):
-        figures["nll-by-context"] = worth_figure(report)
-    values = {
-        "laws": laws,
-        "first": FIRST_POSITION,
-        "fewest": FEWEST_DOCUMENTS,
-        "nats_text": nats_text,
-        "images": {name: image(figure) for name, figure in figures.items()},
-    }
-    yield Section("nll.html", values, figures)
+        if not report.cases("nll"):
+            continue
+        laws = laws_of(report)
+        images = {
+            name: "data:image/svg+xml;base64," + base64.b64encode(saved(figure, "svg")).decode()
+            for name, figure in nll_figures(report, laws).items()
+        }
+        values = {"label": label, "report": report, "laws": laws, "images": images}
+        values |= {"first": FIRST_POSITION, "fewest": FEWEST_DOCUMENTS}
+        yield Section("nll.html", values, link=f"NLL on {label}" if len(suite.sets) > 1 else "NLL")
 
 
 def provenance(suite: SuiteReport) -> Iterator[Section]:
-    values = {
-        "reasons_of": reasons_of,
-        "flat_settings": flat_settings,
-        "tokens_text": tokens_text,
-    }
-    yield Section("provenance.html", values, link="What was run")
+    yield Section("provenance.html", {}, link="What was run")
 
 
 def terms(suite: SuiteReport) -> Iterator[Section]:
-    summaries = [report.runs[0].scored.summary for report in suite.sets.values()]
+    summaries = [report.runs[0].summary for report in suite.sets.values()]
     if tallies := [tally for each in summaries for tally in each["by_task"].values()]:
         lengths = [found for tally in tallies if (found := tally["effective_length"])]
         values = {
@@ -239,7 +167,3 @@ SECTIONS: list[Callable[[SuiteReport], Iterator[Section]]] = [
     provenance,
     terms,
 ]
-
-
-def image(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(saved(figure, "svg")).decode()

@@ -1,7 +1,6 @@
 """Which model is better and how sure that is, in words. A model alone is measured against guessing."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from hayrick._util.strings import plural
 from hayrick.report.ranking import Ranking, rank
@@ -14,6 +13,7 @@ from hayrick.report.wording import (
     length_text,
     listed,
     percent,
+    share_text,
 )
 from hayrick.scores.comparison import Finding
 from hayrick.scores.matching import match
@@ -25,24 +25,18 @@ _MOST_EXCEPTIONS = 3
 _CLEAR = 0.001
 
 
-@dataclass(frozen=True)
-class Verdict:
-    claim: str
-    reasons: list[str]
-    """Paragraphs."""
-
-
-def verdict(suite: SuiteReport, ranking: Ranking) -> Verdict:
-    if not any(report.tasks for report in suite.sets.values()):
-        return Verdict("These cases measure loss, and have no right answers, so no model is ranked.", [])
+def verdict(suite: SuiteReport, ranking: Ranking) -> list[str]:
+    """The claim, and then the paragraphs that give its reasons."""
+    if not suite.with_questions:
+        return ["These cases measure loss, and have no right answers, so no model is ranked."]
     if not any(run.count_scored(None) for report in suite.sets.values() for run in report.runs):
-        return Verdict("No case was scored, so there is no verdict.", [])
+        return ["No case was scored, so there is no verdict."]
     if len(suite.models) == 1:
-        claim, *others = (_alone(label, report) for label, report in suite.sets.items() if report.tasks)
-        return Verdict(claim, others + _too_long(ranking) + _on_one_haystack(suite) + _scope(suite, ranking))
+        claims = [_alone(label, report) for label, report in suite.with_questions.items()]
+        return claims + _too_long(ranking) + _on_one_haystack(suite) + _scope(suite, ranking)
     unranked = [_about_unranked(ranking, model) for model in ranking.unranked]
     if len(ranking.ranked) < 2:
-        return Verdict("No two models ran the same case, so there is no verdict.", unranked)
+        return ["No two models ran the same case, so there is no verdict.", *unranked]
     reasons = [
         " ".join([_evidence(ranking), *_refusals(ranking)]),
         " ".join([*_coverage(ranking), *_fuller_runs(suite, ranking), *_exceptions(suite, ranking)]),
@@ -50,7 +44,7 @@ def verdict(suite: SuiteReport, ranking: Ranking) -> Verdict:
         *_no_better_than_guessing(suite, ranking.ranked[0]),
         *_scope(suite, ranking),
     ]
-    return Verdict(_claim(ranking), [reason for reason in reasons if reason])
+    return [_claim(ranking), *filter(None, reasons)]
 
 
 def _claim(ranking: Ranking) -> str:
@@ -179,23 +173,20 @@ def _about_unranked(ranking: Ranking, model: str) -> str:
 
 
 def _scope(suite: SuiteReport, ranking: Ranking) -> list[str]:
-    """A whole tier is whole."""
+    """How much of the sets was run, unless that is all of each, or exactly one of its tiers."""
     fullest = max(ranking.cases, key=lambda model: ranking.cases[model])
     ran, total = ranking.cases[fullest], 0
-    for report in suite.sets.values():
-        if report.tasks:
-            run = report.run_of(fullest)
-            if run and (tier := run.whole_tier):
-                total += tier[1]
-            else:
-                run = report.runs[0]
-                total += run.scored.summary["coverage"]["set_cases"] - len(run.verdicts("nll"))
+    for report in suite.with_questions.values():
+        if (run := report.run_of(fullest)) and (tier := run.whole_tier):
+            total += tier[1]
+        else:
+            total += report.runs[0].summary["coverage"]["set_cases"] - len(report.cases("nll"))
     which = "The fullest run" if len(suite.models) > 1 else "The run"
     return [f"{which} has only {ran:,} of the {total:,} cases."] if ran < total else []
 
 
 def _no_better_than_guessing(suite: SuiteReport, model: str) -> list[str]:
-    """To lead is not to be good. Only on scenes is there one chance rate for a whole set."""
+    """The leader may still be at chance. Only on scenes is there one chance rate for a whole set."""
     sets = []
     for label, report in suite.sets.items():
         if report.has_scenes and (run := report.run_of(model)) and (rates := chance_rates(report, None)):
@@ -209,39 +200,32 @@ def _on_one_haystack(suite: SuiteReport) -> list[str]:
     sets = [
         label
         for label, report in suite.sets.items()
-        if any(tally["one_haystack"] for tally in report.runs[0].scored.summary["by_task"].values())
+        if any(tally["one_haystack"] for tally in report.runs[0].summary["by_task"].values())
     ]
-    return (
-        [f"On {listed(sets)}, a task lies on one haystack, and its interval holds for that only."]
-        if sets
-        else []
-    )
+    caution = "a task lies on one haystack, and its interval holds for that only"
+    return [f"On {listed(sets)}, {caution}."] if sets else []
 
 
 def _alone(label: str, report: Report) -> str:
     (run,) = report.runs
-    name, summary = in_sentence(run.name), run.scored.summary
+    name, summary = in_sentence(run.name), run.summary
     if not run.count_scored(None):
         return f"On {label}, {name} has no scored case."
     effective = summary["effective_length"]
     reach = ""
     if effective and effective["length"] and (summary["headline"] or len(report.tasks) == 1):
         reach = f" Its effective length is {effective_text(effective, report.scale)[0]}."
-    for tier, figure in reversed((summary["headline"] or {}).items()):
-        if figure["score"] is not None and figure["interval"]:
-            return (
-                f"On {label} up to {tier}, {name} {_against_guessing(figure['interval'][0], 0)}, with a headline "
-                f"of {percent(figure['score'])} (95% interval {interval_text(figure['interval'])}).{reach}"
-            )
+    if run.headlines:
+        tier, (headline, ends) = list(run.headlines.items())[-1]
+        standing, figure = _against_guessing(ends[0], 0), share_text(headline, ends, "95% interval ")
+        return f"On {label} up to {tier}, {name} {standing}, with a headline of {figure}.{reach}"
     if report.has_scenes or len(report.tasks) == 1:
         share, interval = mean_and_interval(observed(run.verdicts(None), "strict"))
         assert share is not None and interval
         rates = chance_rates(report, None if report.has_scenes else report.tasks[0])
         standing = f"{_against_guessing(interval[0], rates[-1])}, with" if rates and rates[-1] < 1 else "has"
-        return (
-            f"On {plural(run.count_scored(None), 'case')} of {label}, {name} {standing} a strict score of "
-            f"{percent(share)} (95% interval {interval_text(interval)}).{reach}"
-        )
+        cases, figure = plural(run.count_scored(None), "case"), share_text(share, interval, "95% interval ")
+        return f"On {cases} of {label}, {name} {standing} a strict score of {figure}.{reach}"
     rates_by_task = {task: max(chance_rates(report, task), default=0) for task in report.tasks}
     lows = {
         task: row["strict_interval"][0] for task, row in summary["by_task"].items() if row["strict_interval"]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
+from hayrick._util.strings import encodable
 from hayrick.media.lengths import Scale
 from hayrick.report.runs import Report, Run
 from hayrick.scores.effective_length import (
@@ -15,9 +16,11 @@ from hayrick.scores.effective_length import (
     EffectiveLength,
 )
 from hayrick.scores.paired import end_text
+from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 from hayrick.tasks import all_scene_tasks, all_tasks
 from hayrick.tasks.ledger_tasks import LEDGER_TASKS
+from hayrick_scoring.capacity import budget_of
 from hayrick_scoring.exact import NONE
 from hayrick_scoring.intervals import grouped
 
@@ -36,6 +39,10 @@ def percent(share: float, digits: int = 1) -> str:
 def interval_text(ends: Sequence[float]) -> str:
     """In percent or in points, without the sign."""
     return f"{end_text(ends[0])} to {end_text(ends[1])}"
+
+
+def share_text(share: float, interval: Sequence[float], label: str = "") -> str:
+    return f"{percent(share)} ({label}{interval_text(interval)})"
 
 
 def p_text(p_value: float) -> str:
@@ -68,9 +75,8 @@ def effective_text(effective: EffectiveLength, scale: Scale) -> tuple[str, str]:
         span = f"{low} to {high}" if low else f"under {high}"
     if skipped := len(effective["lengths_not_run"]):
         span += f"; shorter lengths not run: {skipped}"
-    return ("at least " if effective["at_least"] else "") + length_text(
-        scale, effective["length"]
-    ), f"95%: {span}"
+    bound = "at least " if effective["at_least"] else ""
+    return bound + length_text(scale, effective["length"]), f"95%: {span}"
 
 
 def capacity_words(run: Run, task: str | None) -> tuple[str, str]:
@@ -83,6 +89,17 @@ def capacity_words(run: Run, task: str | None) -> tuple[str, str]:
     if capacity["limited_by"]:
         return f"at least {capacity['statements']:,}", f"{low:,} or more"
     return f"{capacity['statements']:,}", f"{low:,} to {high:,}"
+
+
+def capacity_text(run: Run, task: str | None, label: str = "") -> str:
+    value, interval = capacity_words(run, task)
+    return f"{value} statements" + (f" ({label}{interval})" if interval else "")
+
+
+def tokens_per_reply(verdicts: Sequence[Verdict]) -> float | None:
+    """None unless there are replies, and each has a count."""
+    budget = budget_of(verdicts)
+    return None if budget["tokens_written"] is None else budget["tokens_written"] / budget["replies"]
 
 
 def depth_labels(depths: Sequence[float]) -> list[str]:
@@ -101,6 +118,10 @@ def in_sentence(name: str) -> str:
     return name
 
 
+def shortened(text: str, limit: int) -> str:
+    return encodable(text if len(text) <= limit else text[:limit] + "…")
+
+
 def listed(names: Sequence[str]) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
 
@@ -114,8 +135,8 @@ def what_it_asks(report: Report, task: str | None) -> str:
     known = all_scene_tasks().get(task) or all_tasks().get(task)
     if known and known.asks:
         return known.asks
-    question = report.runs[0].judged(task)[0][0]["question"]
-    return f"For example: “{question[:_QUESTION_CHARACTERS]}{'…' * (len(question) > _QUESTION_CHARACTERS)}”"
+    question = report.cases(task)[0]["question"]
+    return f"For example: “{shortened(question, _QUESTION_CHARACTERS)}”"
 
 
 def chance_by_load(report: Report, task: str | None) -> list[float]:
@@ -125,15 +146,12 @@ def chance_by_load(report: Report, task: str | None) -> list[float]:
 
 def chance_rates(report: Report, task: str | None) -> list[float]:
     """Lowest first: the grids of one task may differ. Empty if the set does not say."""
-    run = report.runs[0]
-    cases = [case for case, _ in run.judged(task)]
+    cases, manifest = report.cases(task), report.manifest
     if report.axis == "load":
         return sorted(chance_by_load(report, task))
-    if all(
-        case.get("chance") for case in cases
-    ):  # a user's own questions have 0, for a rate that is not known
+    if all(case.get("chance") for case in cases):  # a user's own questions have 0, for an unknown rate
         return [fmean(case["chance"] for case in cases)]
-    manifest, lengths = run.scored.manifest, {case["length"] for case in cases}
+    lengths = {case["length"] for case in cases}
     if not manifest.get("chance"):
         return []
     grids = zip(manifest["recipe"]["grid"], manifest["chance"], strict=True)
@@ -145,9 +163,14 @@ def chance_text(report: Report, task: str | None) -> str:
     rates = chance_rates(report, task)
     if not rates:
         return "The set gives no chance rate."
-    if all(expects_no_answer(case) for case, _ in report.runs[0].judged(task)):
+    if all(map(expects_no_answer, report.cases(task))):
         return "Always declining scores 100%, so read it beside the other tasks."
-    return f"Chance:\N{NO-BREAK SPACE}{' to '.join(dict.fromkeys(map(percent, (rates[0], rates[-1]))))}."
+    return f"Chance:\N{NO-BREAK SPACE}{range_text(rates)}."
+
+
+def range_text(shares: Sequence[float]) -> str:
+    """The first and the last, or one of them if they read the same."""
+    return " to ".join(dict.fromkeys(map(percent, [*shares[:1], *shares[-1:]])))
 
 
 def expects_no_answer(case: AnswerLine) -> bool:

@@ -9,14 +9,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hayrick._util.files import atomic
 from hayrick._util.strings import plural
 from hayrick.errors import HayrickError
-from hayrick.report import layout, wording
-from hayrick.report.details import packed_details, shortened
+from hayrick.report import cells, layout, points, wording
+from hayrick.report.cautions import reasons_of
+from hayrick.report.details import packed_details
 from hayrick.report.drawing import saved, style
 from hayrick.report.figures import figures
 from hayrick.report.hub_entries import hub_entries
 from hayrick.report.markdown import markdown
+from hayrick.report.overview import task_entry
 from hayrick.report.runs import SuiteReport
 from hayrick.report.sections import SECTIONS
+from hayrick.scores.summary_text import nats_text, tokens_text
+from hayrick.scores.verdicts import flat_settings
 from hayrick.sources.own_output import own_paths
 
 MOST_BYTES = 9_500_000
@@ -50,9 +54,8 @@ def write_report(suite: SuiteReport, outputs: Outputs) -> list[Path]:
     with style():
         if outputs.figures:
             for name, figure in figures(suite):
-                files[outputs.figures / f"{name}.{outputs.figure_format}"] = saved(
-                    figure, outputs.figure_format
-                )
+                path = outputs.figures / f"{name}.{outputs.figure_format}"
+                files[path] = saved(figure, outputs.figure_format)
         text = _WRITERS[outputs.page.suffix.lower()](suite)
     files[outputs.page] = text.encode("utf-8", "backslashreplace")
     for path, data in files.items():
@@ -85,14 +88,16 @@ def _templates() -> Environment:
     templates.filters.update(
         number="{:,}".format,
         plural=plural,
-        shortened=shortened,
+        shortened=wording.shortened,
         percent=wording.percent,
         interval=wording.interval_text,
         p_value=wording.p_text,
         points=lambda share: f"{100 * share:+z.1f}",
         place=lambda share: f"{100 * share:.4g}%",
     )
-    templates.globals.update(layout=layout)
+    templates.globals.update(cells=cells, layout=layout, points=points, wording=wording)
+    for function in (flat_settings, nats_text, reasons_of, task_entry, tokens_text):
+        templates.globals[function.__name__] = function
     return templates
 
 
