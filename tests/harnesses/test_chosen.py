@@ -19,8 +19,13 @@ def test_a_selection_is_read_however_the_harness_parsed_it(sets, options, cells)
 
 
 def test_a_depth_that_is_no_number_is_named(sets):
-    with pytest.raises(HayrickError, match="not 'middle'"):
+    with pytest.raises(HayrickError, match="'middle' is not a percent"):
         choose(str(sets("text")), depths="middle")
+
+
+def test_a_misspelt_option_is_refused(sets):
+    with pytest.raises(HayrickError, match="did you mean 'max_length'"):
+        choose(str(sets("text")), max_lenght=300)
 
 
 def test_nll_cases_are_left_out(mixed_set):

@@ -1,9 +1,10 @@
 """What the harnesses share: the cases that their options ask for, and the verdicts on them."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from inspect import currentframe, signature
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from inspect import currentframe
 from typing import TYPE_CHECKING, Any, cast
 
 import hayrick
@@ -21,8 +22,11 @@ from hayrick_scoring.records import Prediction, Record
 if TYPE_CHECKING:  # Inspect imports this module in every run, whatever the task
     from hayrick.api import HaystackSet
 
-Several = str | float | Sequence[str | float] | None
-"""A list, one value, or values with commas between: each harness parses options in its own way."""
+_OPTIONS = ("set", "revision", "source", *(field.name for field in fields(Selection)))
+_LISTS = ("ids", "lengths", "depths")
+
+Aggregations = dict[str, Callable[[list[Any]], float]]
+"""By a metric's name, what makes its figure from the value that each case gave."""
 
 
 @dataclass(frozen=True)
@@ -36,29 +40,38 @@ class Chosen:
     def identity(self) -> dict[str, Any]:
         return {key: getattr(self.haystack, key) for key in ("name", "version", "digest", "revision")}
 
+    def task_config(self, config: Record) -> Record:
+        """What a harness read from the task's YAML, with the set named in it."""
+        metadata = (config.get("metadata") or {}) | {"version": self.haystack.version, "set": self.identity}
+        return {key: value for key, value in config.items() if key != "class"} | {"metadata": metadata}
 
-def choose(
-    set: str,
-    revision: str | None = None,
-    source: str | None = None,
-    ids: Several = None,
-    task: str | None = None,
-    lengths: Several = None,
-    depths: Several = None,
-    max_length: int | str | None = None,
-    max_load: int | str | None = None,
-) -> Chosen:
+    def capacity_aggregations(self) -> Aggregations:
+        """A capacity is no mean over cases, so each case's value is its verdict."""
+        cases = list(self.answers.values())
+
+        def figure(name: str, verdicts: list[Record]) -> float:
+            return capacity_metrics(cases, verdicts)[name]
+
+        return {name: partial(figure, name) for name in capacity_metrics(cases, [])}
+
+
+def choose(set: str, revision: str | None = None, source: str | None = None, **conditions: Any) -> Chosen:
     """Open the set and select from it. NLL cases are left out, as they ask for no reply."""
-    try:
-        percentages = [float(depth) for depth in _listed(depths)]
-    except ValueError:
-        raise HayrickError(f"depths are numbers from 0 to 100, such as 0,50,100, not {depths!r}") from None
-    haystack = hayrick.open(set, revision=revision, source=source, max_length=max_length, max_load=max_load)
+    for name, value in conditions.items():
+        if name not in _OPTIONS:
+            raise HayrickError(f"hayrick has no option {name!r}: {suggest(name, _OPTIONS)}")
+        if name in _LISTS and isinstance(
+            value, str
+        ):  # some harnesses split a list at its commas, and some do not
+            conditions[name] = value.split(",")
+    selection = Selection.of(**conditions)
+    haystack = hayrick.open(
+        set, revision=revision, source=source, max_length=selection.max_length, max_load=selection.max_load
+    )
     if isinstance(haystack, hayrick.HaystackSuite):
         raise HayrickError(
             f"{set} is a suite, and a harness takes one set: download it, or name one of its sets"
         )
-    selection = Selection(_listed(ids), task, _listed(lengths), percentages, max_length, max_load)
     manifest = read_manifest(haystack.path)
     require_extras(*medium_of(manifest).extras)
     lines = selection.apply(read_answers(haystack.path, manifest), manifest)
@@ -68,14 +81,11 @@ def choose(
     return Chosen(haystack, answers, medium_of(manifest).has_plain_prompt)
 
 
-def choose_by_options(options: Any, where: str, example: str) -> Chosen:
+def choose_by_options(options: Any, example: str) -> Chosen:
     """From a set's name, or an object of `choose`'s arguments."""
     options = {"set": options} if isinstance(options, str) else options
     if not isinstance(options, dict) or "set" not in options:
         raise HayrickError(f"name a set: {example}")
-    known = signature(choose).parameters
-    for name in options.keys() - known.keys():
-        raise HayrickError(f"{where}: hayrick has no option {name!r}: {suggest(name, known)}")
     return choose(**options)
 
 
@@ -89,13 +99,6 @@ def evaluators_model(*kinds: type) -> Any:
     raise HayrickError(
         "no model was found to check the prompts against: run the task with the harness's evaluate"
     )
-
-
-def _listed(values: Several) -> list[str]:
-    if values is None:
-        return []
-    items = values if isinstance(values, list | tuple) else str(values).split(",")
-    return [str(item).strip() for item in items]
 
 
 def verdict_of(case: AnswerLine, reply: Reply) -> Verdict:

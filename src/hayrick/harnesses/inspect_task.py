@@ -13,7 +13,7 @@ from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from hayrick.export.cache_breakpoints import split_text, takes_openai_breakpoints
-from hayrick.harnesses.cases import Chosen, Several, capacity_metrics, choose, metric_names, verdict_of
+from hayrick.harnesses.cases import Chosen, capacity_metrics, choose, metric_names, verdict_of
 from hayrick.media.text.render import prompt
 from hayrick.scores.inspect_logs import sample_reply
 from hayrick.scores.replies import Record
@@ -28,21 +28,9 @@ _COUNTS: Final = ("scored", "truncated", "too_long", "error")
 
 
 @task
-def haystack(
-    set: str,
-    revision: str | None = None,
-    source: str | None = None,
-    ids: Several = None,
-    task: str | None = None,
-    lengths: Several = None,
-    depths: Several = None,
-    max_length: int | str | None = None,
-    max_load: int | str | None = None,
-) -> Task:
-    """Run a Hayrick set: a folder, or OWNER/NAME on the Hub."""
-    chosen = choose(
-        str(set), revision and str(revision), source, ids, task, lengths, depths, max_length, max_load
-    )
+def haystack(set: str, revision: str | None = None, source: str | None = None, **conditions: Any) -> Task:
+    """Run a Hayrick set: a folder, or OWNER/NAME on the Hub. `conditions` select cases, as `max_length` does."""
+    chosen = choose(str(set), revision and str(revision), source, **conditions)
     # The input is a stand-in until `render` replaces it, so the dataset holds no haystack.
     samples = [
         Sample(input=f"Case {case_id}", target=case["answers"], id=case_id, metadata={"case": case})

@@ -1,8 +1,6 @@
 # mypy: allow-subclassing-any
 """The lm-evaluation-harness task `hayrick`, which `hayrick.yaml` names."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from datasets import Dataset
@@ -10,7 +8,7 @@ from lm_eval.api.metrics import mean
 from lm_eval.api.task import ConfigurableTask
 
 from hayrick.errors import HayrickError
-from hayrick.harnesses.cases import Chosen, capacity_metrics, choose_by_options, metric_names, verdict_of
+from hayrick.harnesses.cases import Aggregations, Chosen, choose_by_options, metric_names, verdict_of
 from hayrick.harnesses.lm_eval_window import fit_to_window, running_model
 from hayrick.scores.replies import Record, Reply
 
@@ -19,13 +17,9 @@ _CAPACITY_KEYS = ("id", "task", "load", "scene", "status", "strict", "readable",
 
 class HaystackTask(ConfigurableTask):
     def __init__(self, config: Record) -> None:
-        metadata = config.get("metadata") or {}
-        self._chosen = _choose(metadata.get("hayrick"))
-        self._cases = list(self._chosen.answers.values())
-        self._capacity_names = list(capacity_metrics(self._cases, []))
-        metadata = metadata | {"version": self._chosen.haystack.version, "set": self._chosen.identity}
-        settings = {key: value for key, value in config.items() if key != "class"}
-        super().__init__(config=settings | {"metadata": metadata})
+        self._chosen = _choose((config.get("metadata") or {}).get("hayrick"))
+        self._capacities = self._chosen.capacity_aggregations()
+        super().__init__(config=self._chosen.task_config(config))
 
     def download(self, *_: Any, **__: Any) -> None:
         keys = ("id", "task", "length", "depth", "load")
@@ -64,17 +58,13 @@ class HaystackTask(ConfigurableTask):
         verdict = verdict_of(self._chosen.answers[doc["id"]], Reply("ok", results[0]))
         score, strict = metric_names(doc["task"])
         figures = {score: verdict["score"], strict: verdict["strict"], "scored": 1, "coverage": 1}
-        # A capacity is no mean over cases, so it is given what it needs of each verdict.
         brief = {key: value for key, value in verdict.items() if key in _CAPACITY_KEYS}
-        return figures | dict.fromkeys(self._capacity_names, brief)
+        return figures | dict.fromkeys(self._capacities, brief)
 
-    def _capacity(self, name: str, verdicts: list[Record]) -> float:
-        return capacity_metrics(self._cases, verdicts)[name]
-
-    def aggregation(self) -> dict[str, Callable[[list[Any]], float]]:
+    def aggregation(self) -> Aggregations:
         tasks = {case["task"] for case in self._chosen.answers.values()}
-        scores = {name: mean for task in tasks for name in metric_names(task)}
-        scores |= {name: partial(self._capacity, name) for name in self._capacity_names}
+        scores: Aggregations = {name: mean for task in tasks for name in metric_names(task)}
+        scores |= self._capacities
         return scores | {"scored": sum, "coverage": lambda ones: sum(ones) / len(self._chosen.haystack)}
 
     def higher_is_better(self) -> dict[str, bool]:
@@ -84,7 +74,7 @@ class HaystackTask(ConfigurableTask):
 def _choose(options: Any) -> Chosen:
     """Options have a key of their own, as the model's `revision` and `max_length` are in the metadata too."""
     example = """--metadata '{"hayrick": {"set": "FOLDER or OWNER/NAME"}}'"""
-    chosen = choose_by_options(options, "--metadata", example)
+    chosen = choose_by_options(options, example)
     if not chosen.has_plain_prompt:
         raise HayrickError(
             f"{chosen.haystack.name} is {chosen.haystack.modality}, and this task runs text: "

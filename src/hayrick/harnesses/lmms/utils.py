@@ -6,7 +6,6 @@ import json
 import math
 import os
 import tempfile
-from collections.abc import Callable
 from copy import deepcopy
 from fractions import Fraction
 from functools import partial
@@ -22,8 +21,8 @@ from PIL import Image
 
 from hayrick.errors import HayrickError
 from hayrick.harnesses.cases import (
+    Aggregations,
     Chosen,
-    capacity_metrics,
     choose_by_options,
     evaluators_model,
     metric_names,
@@ -45,18 +44,15 @@ class VideoTask(ConfigurableMessagesTask):
 
     def __init__(self, config: Record) -> None:
         self._chosen = _choose()
-        self._cases = list(self._chosen.answers.values())
         self._stored = StoredSet(self._chosen.haystack.path)
         self._renderer = renderer_of(self._stored)
-        self._capacity_names = list(capacity_metrics(self._cases, []))
+        self._capacities = self._chosen.capacity_aggregations()
         self._films = tempfile.TemporaryDirectory(prefix="hayrick-")
         self._takes_files, self._most_frames = False, math.inf
-        metadata = {"version": self._chosen.haystack.version, "set": self._chosen.identity}
-        settings = {key: value for key, value in config.items() if key != "class"}
-        super().__init__(config=settings | {"metadata": metadata})
+        super().__init__(config=self._chosen.task_config(config))
 
     def download(self, *_: Any, **__: Any) -> None:
-        docs = Dataset.from_list([{"id": case["id"]} for case in self._cases])
+        docs = Dataset.from_list([{"id": case_id} for case_id in self._chosen.answers])
         self.dataset = self.dataset_no_image = DatasetDict(test=docs)
 
     def doc_to_text(self, doc: Record) -> str:
@@ -103,22 +99,18 @@ class VideoTask(ConfigurableMessagesTask):
             logged["lost"] = f"the model's loader keeps {self._most_frames:,} of {case['length']:,} frames"
         verdict = verdict_of(case, sample_reply(logged, results[0]))
         brief = {key: value for key, value in verdict.items() if isinstance(value, str | int | float)}
-        names = (*metric_names(case["task"]), *self._capacity_names, "scored", "coverage")
+        names = (*metric_names(case["task"]), *self._capacities, "scored", "coverage")
         return dict.fromkeys(names, brief) | {LOGGED_CASE: logged}
 
-    def aggregation(self) -> dict[str, Callable[[list[Record]], float]]:
-        figures: dict[str, Callable[[list[Record]], float]] = {LOGGED_CASE: len, "scored": _scored}
-        for task in {case["task"] for case in self._cases}:
+    def aggregation(self) -> Aggregations:
+        figures: Aggregations = {LOGGED_CASE: len, "scored": _scored, **self._capacities}
+        for task in {case["task"] for case in self._chosen.answers.values()}:
             score, strict = metric_names(task)
             figures |= {score: partial(_mean, "score"), strict: partial(_mean, "strict")}
-        figures |= {name: partial(self._capacity, name) for name in self._capacity_names}
         return figures | {"coverage": lambda verdicts: _scored(verdicts) / len(self._chosen.haystack)}
 
     def higher_is_better(self) -> dict[str, bool]:
         return {name: not name.endswith("_is_bound") for name in self.aggregation()}
-
-    def _capacity(self, name: str, verdicts: list[Record]) -> float:
-        return capacity_metrics(self._cases, verdicts)[name]
 
 
 def _choose() -> Chosen:
@@ -127,7 +119,7 @@ def _choose() -> Chosen:
         options = json.loads(written) if written.startswith("{") else written or None
     except ValueError as error:
         raise HayrickError(f"{OPTIONS_VARIABLE} is not JSON: {error}") from None
-    chosen = choose_by_options(options, OPTIONS_VARIABLE, f"""{OPTIONS_VARIABLE}='{{"set": "FOLDER"}}'""")
+    chosen = choose_by_options(options, f"""{OPTIONS_VARIABLE}='{{"set": "FOLDER"}}'""")
     if chosen.haystack.modality != "video":  # many of the harness's models drop sound without a word
         raise HayrickError(
             f"{chosen.haystack.name} is {chosen.haystack.modality}, and this task runs video: "
