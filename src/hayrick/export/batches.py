@@ -29,9 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def batch_format(service: Service) -> ExportFormat:
-    return ExportFormat(
-        partial(_export, service), takes_generation=True, asks_for_replies=True, limits=service.limits
-    )
+    return ExportFormat(partial(_export, service), asks_for_replies=True, limits=service.limits)
 
 
 def _export(service: Service, job: ExportJob) -> Exported:

@@ -48,9 +48,8 @@ def openai_caching(model: str, case: CaseRecord) -> Caching:
 
 def anthropic_caching(model: str, case: CaseRecord) -> Caching:
     """A case that shares nothing gets no breakpoint, as writing to the cache costs extra."""
-    return (
-        Caching({}, Breakpoint({"cache_control": {"type": "ephemeral"}})) if case.context_id else NO_CACHING
-    )
+    breakpoint = Breakpoint({"cache_control": {"type": "ephemeral"}})
+    return Caching({}, breakpoint if case.context_id else None)
 
 
 def marked_parts(

@@ -91,12 +91,11 @@ class ExportJob:
 class ExportFormat:
     write: Callable[[ExportJob], Exported]
     writes_folder: bool = True
-    takes_generation: bool = False
     asks_for_replies: bool = False
     only_for: tuple[str, ...] = ()
     """The media that it can hold, if not all."""
     limits: RequestLimits | None = None
-    """Of the service that it is sent to."""
+    """Of the service that it is sent to. Only such a format holds a model's settings."""
     extras: tuple[str, ...] = ()
 
     def misfit(self, name: str, modality: str) -> str | None:

@@ -1,6 +1,7 @@
 """The `files` and `mp4` formats, which give each case a folder, and one case as a temporary file."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +14,7 @@ from hayrick._util.spool import RecentSpools
 from hayrick.case import CaseRecord
 from hayrick.export.destination import move_into_place, require_room
 from hayrick.export.exporter import Exported, ExportFormat, ExportJob, case_json
-from hayrick.export.shared_content import content_key, link_or_copy, sharing_content
+from hayrick.export.shared_content import content_key, sharing_content
 from hayrick.media.rendering import Renderer
 
 _WASTED_BYTES_PER_FILE = 2048  # half a block of the disk
@@ -75,9 +76,16 @@ def _write_run(renderer: Renderer, cases: Sequence[CaseRecord], out: Path, write
         write(cases[0], content)
         for case in cases[:-1]:
             with scratch_folder(out) as folder:
-                shutil.copytree(content, folder, copy_function=link_or_copy, dirs_exist_ok=True)
+                shutil.copytree(content, folder, copy_function=_link_or_copy, dirs_exist_ok=True)
                 _finish_folder(renderer, case, folder, out)
         _finish_folder(renderer, cases[-1], content, out)
+
+
+def _link_or_copy(original: str, duplicate: str) -> None:
+    try:
+        os.link(original, duplicate)
+    except OSError:  # some disks have no hard links
+        shutil.copyfile(original, duplicate)
 
 
 def _finish_folder(renderer: Renderer, case: CaseRecord, folder: Path, out: Path) -> None:

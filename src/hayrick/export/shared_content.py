@@ -1,8 +1,6 @@
 """Rendering a context once for all its cases, where their questions are no part of its content."""
 
 import json
-import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -70,10 +68,3 @@ def shared_parts(
             yield Part(media_type, blocks)
     if case.after:
         yield Part(TEXT, [case.after.encode()])
-
-
-def link_or_copy(original: str, duplicate: str) -> None:
-    try:
-        os.link(original, duplicate)
-    except OSError:  # some disks have no hard links
-        shutil.copyfile(original, duplicate)

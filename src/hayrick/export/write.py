@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from hayrick._util.workers import Workers
-from hayrick.errors import HayrickError, suggest
+from hayrick.errors import HayrickError
 from hayrick.export import FORMATS, destination
 from hayrick.export.exporter import Exported, ExportJob
 from hayrick.export.services import Generation
@@ -24,13 +24,11 @@ def export(
     """`out` may be an open stream for a format that writes one file. Sizes and warnings are logged."""
     stored = StoredSet(folder)
     cases = list(selection.cases(stored))
-    if format_name not in FORMATS:
-        raise HayrickError(f"{format_name!r} is not a format: {suggest(format_name, FORMATS)}")
     chosen, modality = FORMATS[format_name], stored.manifest["modality"]
     if misfit := chosen.misfit(format_name, modality):
         raise HayrickError(f"{misfit}: export {modality} with --format files")
-    if generation and not chosen.takes_generation:
-        others = ", ".join(name for name, other in FORMATS.items() if other.takes_generation)
+    if generation and not chosen.limits:
+        others = ", ".join(name for name, other in FORMATS.items() if other.limits)
         raise HayrickError(f"{format_name} holds no model settings: they are for {others}")
     if chosen.asks_for_replies and any(case.rule == "nll" for case in cases):
         raise HayrickError(
