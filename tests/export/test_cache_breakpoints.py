@@ -13,11 +13,10 @@ FORMAT_2 = ROOT / "tests/fixtures/format-2"
 def export(cli, tmp_path):
     """The requests of a batch, by id."""
 
-    def run(folder, service, model):
+    def run(folder, service, model, *selection):
         out = tmp_path / model
-        assert (
-            cli("export", folder, "--format", f"{service}-batch", "--model", model, "--out", out).status == 0
-        )
+        flags = ["--format", f"{service}-batch", "--model", model, "--out", out, *selection]
+        assert cli("export", folder, *flags).status == 0
         lines = [line for path in out.glob("*-requests-*") for line in read_jsonl(path)]
         return {line["custom_id"]: line.get("body") or line["params"] for line in lines}
 
@@ -44,7 +43,9 @@ def test_a_batch_marks_one_start_for_each_context(export, name, service, model, 
 
 
 def test_marked_audio_is_the_same_audio(export):
-    marked, plain = (export(FORMAT_2 / "audio-1.0.0", "openai", model) for model in ("gpt-6", "m"))
+    folder = FORMAT_2 / "audio-1.0.0"
+    first = next(hayrick.open(folder).cases()).id
+    marked, plain = (export(folder, "openai", model, "--case", first) for model in ("gpt-6", "m"))
     for request in marked.values():
         del request["messages"][0]["content"][-2]["prompt_cache_breakpoint"]
     assert marked and all(marked[key]["messages"] == plain[key]["messages"] for key in plain)

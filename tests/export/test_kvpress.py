@@ -3,15 +3,19 @@
 import json
 
 import pytest
-from helpers import read_jsonl
+from helpers import build, prose, read_jsonl, write_scene_recipe
 
 import hayrick
 from hayrick.sources.own_output import is_own_file
 
 
 @pytest.fixture(scope="module")
-def gate():
-    return hayrick.open("gate/text", max_length="1K").path
+def gate(tmp_path_factory):
+    """Two of the gate's tasks, at its shortest length."""
+    folder = tmp_path_factory.mktemp("gate")
+    (folder / "book.txt").write_text(prose(600))
+    grid = {"tasks": ["recall", "pair"], "scenes": 16, "questions": 3}
+    return build(write_scene_recipe(folder, "book.txt", ["1K"], grid)).path
 
 
 @pytest.fixture

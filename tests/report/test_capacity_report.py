@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import cache
 
 import pytest
 from helpers import read_jsonl, write_jsonl
@@ -15,15 +16,19 @@ from hayrick.scores.scored import Options, score_file
 from hayrick.selection import Selection
 
 
-@pytest.fixture
-def run(ledgers_to_512, tmp_path):
-    cases = read_jsonl(ledgers_to_512 / "answers.jsonl")
-    return lambda name, *model, **keys: write_jsonl(tmp_path / f"{name}.jsonl", climb(cases, *model, **keys))
+@pytest.fixture(scope="module")
+def run(ledgers_to_512, tmp_path_factory):
+    cases, folder = read_jsonl(ledgers_to_512 / "answers.jsonl"), tmp_path_factory.mktemp("climbs")
+    return lambda name, *model, **keys: write_jsonl(folder / f"{name}.jsonl", climb(cases, *model, **keys))
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def scored(ledgers_to_512, run):
-    return lambda *model, **keys: score_file(ledgers_to_512, run("p", *model, **keys), Selection(), Options())
+    @cache
+    def score(*model, **keys):
+        return score_file(ledgers_to_512, run("p", *model, **keys), Selection(), Options())
+
+    return score
 
 
 def suite_of(**models):

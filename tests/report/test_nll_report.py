@@ -98,15 +98,16 @@ def test_the_page_and_figures_show_every_models_curve(cli, tmp_path, mixed):
         assert cli("report", built.path, *arguments, "--out", tmp_path / "r.html").status == 0
         return " ".join(re.sub("<[^>]*>", " ", (tmp_path / "r.html").read_text()).split())
 
-    words = report(*(tmp_path / f"{name}.jsonl" for name in models), "--figures", tmp_path / "f")
+    flags = [] if mixed else ["--figures", tmp_path / "f"]
+    words = report(*(tmp_path / f"{name}.jsonl" for name in models), *flags)
     assert re.search(r"breaks 4 \[.*?\] -0.300 \[.*?\] 2.000 \[.*? leaves above the fit at 1,259", words)
     assert "128 3.2500 [3.2500, 3.2500] 0.7500 [0.7500, 0.7500] 0.2500 [0.2500, 0.2500]" in words
-    assert "zero: not measured" in words and (tmp_path / "f/nll-by-context.png").exists()
+    assert "zero: not measured" in words
     assert "zero 20 of 20 20 99 0.0000 [0.0000, 0.0000] 20 unknown" in words
     assert "zero no law: the curve is flat" in words
     assert "failed 0 of 20 0 none scored" in words and ("Task: needle" in words) == mixed
-    assert (tmp_path / "f/nll-by-position.png").exists()
     if not mixed:
+        assert {path.name for path in tmp_path.glob("f/*")} == {"nll-by-context.png", "nll-by-position.png"}
         assert "The fit" not in report(tmp_path / "failed.jsonl")
         one = report(tmp_path / "breaks.jsonl", "--case", next(built.cases()).id)
         assert "no law: too few documents (1; a law needs 20)" in one

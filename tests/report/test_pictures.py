@@ -9,8 +9,9 @@ from PIL import Image
 from hayrick.media import MEDIA
 from hayrick.report import layout, points
 from hayrick.report.cells import depth_grid
-from hayrick.report.drawing import saved, style
+from hayrick.report.drawing import look, saved, style
 from hayrick.report.figures import curves_figure, heat_map
+from hayrick.report.nll_curves import nll_figures
 from hayrick.report.runs import Report, Run
 from hayrick.report.wording import percent
 from hayrick.scores.scored import Scored
@@ -116,6 +117,13 @@ def test_a_name_in_another_script_is_text_in_svg_and_never_boxes_in_png():
         assert "模型 Модель の" in saved(figure, "svg").decode()
         saved(figure, "png")
     assert "Модель の \\U0010fffd" in figure.axes[0].get_title("left")
+
+
+def test_a_model_keeps_its_colour_on_an_nll_set_that_the_first_model_lacks():
+    scored = report_of([(1, 0, 0, "42")]).runs[0].scored
+    scored.summary["cumulative_nll"] = [{"position": 1, "mean": 2.0, "interval": None, "documents": 1}]
+    (figure,) = nll_figures(Report([Run("second", scored, number=1)]), ["too few points"]).values()
+    assert figure.axes[0].lines[0].get_color() == look(1)[0]
 
 
 def test_strict_draws_the_strict_score():

@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import cache
 
 import pytest
 from made_up_results import CORE, paper_cases, scored
@@ -22,8 +23,17 @@ TIERS = {"4K": {"length": 4000, "cases": 240}, "8K": {"length": 8000, "cases": 3
 SCENES = [case | {"chance": 0.25, "tiers": TIERS, "set_cases": 360} for case in CORE]
 
 
+@cache
+def on_scenes(outcome):
+    return scored(SCENES, outcome, **MANIFEST)
+
+
 def suite_of(cases=SCENES, manifest=MANIFEST, **outcomes):
-    scores = {name: {"core": scored(cases, outcome, **manifest)} for name, outcome in outcomes.items()}
+    is_usual = cases is SCENES and manifest is MANIFEST
+    scores = {
+        name: {"core": on_scenes(outcome) if is_usual else scored(cases, outcome, **manifest)}
+        for name, outcome in outcomes.items()
+    }
     return SuiteReport.of(scores, ["core"], strict=False)
 
 
@@ -36,9 +46,15 @@ def words_of(suite):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", page(suite))).split())
 
 
+@cache
 def wrong_in(scenes):
     """At each length."""
     return lambda case: case["trial"] >= scenes
+
+
+@cache
+def wrong_in_shortest(scenes):
+    return lambda case: case["scene"] >= scenes
 
 
 def only_short(case):
@@ -71,11 +87,9 @@ def test_the_verdict_weighs_tasks_as_the_headline_does():
 @pytest.mark.parametrize("models", [2, 4])
 def test_the_interval_the_odds_and_the_claim_agree(models):
     claims = set()
+    others = {f"weak{n}": wrong_in(25) for n in range(models - 2)}
     for lost in range(1, 16):
-        others = {f"weak{n}": wrong_in(25) for n in range(models - 2)}
-        claim, reasons = said(
-            suite_of(a=wrong_in(0), b=lambda case, lost=lost: case["scene"] >= lost, **others)
-        )
+        claim, reasons = said(suite_of(a=wrong_in(0), b=wrong_in_shortest(lost), **others))
         low = float(re.search(r"interval (\S+) to", reasons)[1])
         odds = re.search(r"once in ([\d,]+)", reasons)
         assert claim.startswith("a is") == (low > 0) == bool(odds and int(odds[1].replace(",", "")) > 20)

@@ -106,10 +106,12 @@ def odds_text(p_value: float, *, is_shown: bool) -> str:
 
 
 def _refusals(ranking: Ranking) -> Iterator[str]:
-    if refused := [
-        f"{count:,} for {in_sentence(model)}" for model, count in ranking.too_long.items() if count
-    ]:
-        yield f"Cases that were too long count as guesses: {listed(refused)}."
+    if any(ranking.too_long.values()):
+        yield f"Cases that were too long count as guesses: {_for_each(ranking.too_long)}."
+
+
+def _for_each(counts: dict[str, int]) -> str:
+    return listed([f"{count:,} for {in_sentence(model)}" for model, count in counts.items() if count])
 
 
 def _too_long(ranking: Ranking) -> list[str]:
@@ -121,8 +123,8 @@ def _too_long(ranking: Ranking) -> list[str]:
 
 def _coverage(ranking: Ranking) -> Iterator[str]:
     beyond = {model: ranking.cases[model] - ranking.shared for model in ranking.ranked}
-    if counts := [f"{count:,} for {in_sentence(model)}" for model, count in beyond.items() if count]:
-        yield f"The verdict leaves out the cases that not every model ran: {listed(counts)}."
+    if any(beyond.values()):
+        yield f"The verdict leaves out the cases that not every model ran: {_for_each(beyond)}."
 
 
 def _fuller_runs(suite: SuiteReport, ranking: Ranking) -> Iterator[str]:
