@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-from functools import cache
 
 import pytest
 from helpers import ROOT
@@ -18,26 +17,32 @@ def holds_tests(path):
     return path.match("test_*.py") or path.match("*_test.py") or DEFINES_A_TEST.search(path.read_bytes())
 
 
-@cache
-def uncollected(root):
-    """The test files under `root`/tests from which a bare `pytest` takes no test."""
+def files_of_tests(root):
+    return {path for path in root.glob("tests/**/*.py") if holds_tests(path)}
+
+
+def uncollected(root, files):
+    """Those of these files from which a bare `pytest` takes no test. It imports no other file of tests."""
+    if not files:
+        return []
     command = [sys.executable, "-m", "pytest", "--collect-only", "--verbosity=-1", "-p", "no:cacheprovider"]
+    command += [f"--ignore={path}" for path in files_of_tests(root) - files]
     plain = os.environ | {"PYTEST_ADDOPTS": ""}
     done = subprocess.run(command, cwd=root, env=plain, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED), (
+        done.stdout + done.stderr
+    )
     collected = {line.partition("::")[0] for line in done.stdout.splitlines() if "::" in line}
-    files = {path.relative_to(root).as_posix() for path in root.glob("tests/**/*.py") if holds_tests(path)}
-    return sorted(files - collected)
+    return sorted({path.relative_to(root).as_posix() for path in files} - collected)
 
 
-@pytest.mark.heavy
-def test_every_test_file_is_collected():
-    assert uncollected(ROOT) == []
-
-
-def test_every_file_of_quick_tests_is_collected_without_the_heavy_packages():
+@pytest.mark.parametrize("is_heavy", [False, pytest.param(True, marks=pytest.mark.heavy)])
+def test_every_test_file_is_collected(request, is_heavy):
     # CI runs most quick tests only in .venv, so a file that needs more than that must be marked heavy.
-    assert [name for name in uncollected(ROOT) if not ALL_HEAVY.search((ROOT / name).read_bytes())] == []
+    files = {path for path in files_of_tests(ROOT) if bool(ALL_HEAVY.search(path.read_bytes())) == is_heavy}
+    if request.config.args_source is pytest.Config.ArgsSource.TESTPATHS:  # this very run is a bare one
+        files -= {item.path for item in request.session.items}
+    assert uncollected(ROOT, files) == []
 
 
 def test_each_way_to_lose_a_file_is_noticed(tmp_path):
@@ -58,4 +63,4 @@ def test_each_way_to_lose_a_file_is_noticed(tmp_path):
     for name, text in (lost | sound).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert uncollected(tmp_path) == sorted(lost)
+    assert uncollected(tmp_path, files_of_tests(tmp_path)) == sorted(lost)

@@ -5,11 +5,11 @@ The names in `__all__` are the public interface. Every submodule is internal.
 
 from typing import TYPE_CHECKING, Any
 
-from hayrick.errors import HayrickError
+from hayrick.errors import HayrickError, TooLongError
 from hayrick.version import VERSION
 
 if TYPE_CHECKING:
-    from hayrick.api import Case, HaystackSet, HaystackSuite, Reply, TooLongError, TransformersModel, open
+    from hayrick.api import Case, HaystackSet, HaystackSuite, Reply, TransformersModel, open
 
 __version__ = VERSION
 __all__ = [

@@ -20,13 +20,6 @@ class OtherSettingsError(HayrickError):
     """A predictions file was made by another model, or with other settings."""
 
 
-class Failure:
-    """Stands for the result of one of several sets that went wrong, which does not stop the others."""
-
-    def __init__(self, error: HayrickError) -> None:
-        self.error = error
-
-
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else all of them."""
     import difflib

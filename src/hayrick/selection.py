@@ -39,7 +39,7 @@ class Selection:
         max_length: int | str | None = None,
         max_load: int | str | None = None,
     ) -> Selection:
-        """From a program's arguments, in which one value may stand for a list of one."""
+        """From a user's arguments, in which one value may stand for a list of one."""
         return cls(
             _listed(ids),
             task,

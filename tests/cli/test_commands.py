@@ -1,10 +1,12 @@
 import json
+import re
+import shlex
 import subprocess
 import sys
 
 import pytest
 import soundfile
-from helpers import read_jsonl, write_jsonl
+from helpers import prose, read_jsonl, write_jsonl, write_recipe
 from recount import count
 
 import hayrick
@@ -17,6 +19,23 @@ def test_show_gives_the_question_and_the_needle(any_set, cli):
     shown = cli("show", any_set, case.id).out
     assert case.question in shown and case.needles[0].text in shown
     assert "no case 'nope'" in cli("show", any_set, "nope").err
+
+
+def test_the_command_that_show_suggests_exports_the_same_case(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "copy.txt").write_text(prose(100))
+    named = [write_recipe(tmp_path, "book.txt", [300]), "--source", "book.txt=copy.txt"]
+    case_id = json.loads(cli("info", *named, "--json").out)["first_case"]
+    suggested = cli("show", *named, case_id).out.partition("For all of it: ")[2]
+    assert cli(*shlex.split(suggested)[1:]).status == 0
+    assert (tmp_path / "cases" / case_id / "prompt.txt").is_file()
+
+
+def test_every_command_has_its_help(cli):
+    commands = re.findall(r"^    (\w+)  ", cli("--help").out, re.MULTILINE)
+    assert len(commands) == 13
+    for command in commands:
+        assert cli(command, "--help").out.startswith(f"usage: hayrick {command}")
 
 
 def test_info_recounts_text_under_another_tokenizer(sets, cli):
@@ -89,7 +108,15 @@ def test_a_misspelt_folder_among_sets_is_named(sets, cli):
     assert "is not a set" in cli("info", sets("text").parent / "txet").err
 
 
-def test_reading_a_set_imports_no_ffmpeg_librosa_or_tokenizer(any_set):
-    code = "import hayrick, sys; next(hayrick.open(sys.argv[1]).cases()).messages(); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code, any_set], capture_output=True, text=True, check=True)
+def test_reading_a_set_imports_no_ffmpeg_librosa_or_tokenizer(sets):
+    code = """
+import hayrick, sys
+for folder in sys.argv[1:]:
+    next(hayrick.open(folder).cases()).messages()
+print(*sys.modules)
+"""
+    folders = map(sets, ("text", "video", "audio"))
+    loaded = subprocess.run(
+        [sys.executable, "-c", code, *folders], capture_output=True, text=True, check=True
+    )
     assert not {"ffmpeg", "librosa", "tokenizers", "tiktoken", "datasets"} & set(loaded.stdout.split())

@@ -35,14 +35,10 @@ def require_extras(*names: str) -> None:
     missing = [name for name in sorted(set(names)) if not all(map(_is_installed, EXTRAS[name].modules))]
     if missing:
         purposes = ", and for ".join(EXTRAS[name].purpose for name in missing)
+        command = f'pip install ".[{",".join(missing)}]"'
         raise HayrickError(
-            f"this install lacks the packages for {purposes}. "
-            f"In your clone of Hayrick, run: {install_line(*missing)}"
+            f"this install lacks the packages for {purposes}. In your clone of Hayrick, run: {command}"
         )
-
-
-def install_line(*names: str) -> str:
-    return f'pip install ".[{",".join(names)}]"'
 
 
 def _is_installed(module: str) -> bool:

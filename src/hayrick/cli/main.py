@@ -16,7 +16,8 @@ _INTERRUPTED = 130
 
 
 def console() -> int:
-    """`main` as a process of its own. Sparing the collector the imports and the exit saves about 0.2 CPU-s."""
+    """`main` as a process of its own."""
+    # Collecting garbage during the imports, and again at the exit, would cost about 0.2 seconds.
     gc.set_threshold(100_000)
     status = main()
     if status == _INTERRUPTED and sum(not thread.daemon for thread in threading.enumerate()) > 1:
@@ -30,8 +31,9 @@ def console() -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if argv is None else argv
-    arguments = make_parser().parse_args(words)
+    arguments = make_parser().parse_args(argv)
+    from hayrick.cli import progress  # `--help` does without it
+
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -43,7 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
     try:
-        status: int | None = resolve_name(arguments.handler)(arguments)
+        with progress.workers(arguments) as workers:
+            status: int | None = resolve_name(arguments.handler)(arguments, workers)
         sys.stdout.flush()
         return status or 0
     except BrokenPipeError:

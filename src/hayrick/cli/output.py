@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from hayrick.errors import Failure
+from hayrick.errors import HayrickError
 
 if TYPE_CHECKING:
     from hayrick.scores.cells import Cell
@@ -36,14 +36,14 @@ def print_error(error: Exception) -> None:
 class Results(Generic[T]):
     """Goes through each set's result, and prints the failures among them."""
 
-    def __init__(self, results: Iterable[tuple[str, T | Failure]]) -> None:
+    def __init__(self, results: Iterable[tuple[str, T | HayrickError]]) -> None:
         self._results = results
         self.status = 0
 
     def __iter__(self) -> Iterator[tuple[str, T]]:
         for label, result in self._results:
-            if isinstance(result, Failure):
-                print_error(result.error)
+            if isinstance(result, HayrickError):
+                print_error(result)
                 self.status = 1
             else:
                 yield label, result

@@ -28,9 +28,9 @@ class Lines:
 
 
 class Bars:
-    """One bar at a time, on standard error."""
+    """One bar at a time, on standard error. Work that ends within `quiet_seconds` shows none."""
 
-    def __init__(self, quiet_seconds: float = 0) -> None:
+    def __init__(self, quiet_seconds: float) -> None:
         self._quiet_until = time.monotonic() + quiet_seconds
         self._bar: Any = None
         self._lines = None if sys.stderr.isatty() else Lines()
@@ -64,9 +64,12 @@ class Bars:
 
 
 @contextmanager
-def workers(arguments: Namespace, quiet_seconds: float = 0) -> Iterator[Workers]:
-    jobs, scheduler = getattr(arguments, "jobs", None), getattr(arguments, "scheduler", None)
-    with closing(Bars(quiet_seconds)) as bars, open_workers(jobs, scheduler, bars) as opened:
+def workers(arguments: Namespace) -> Iterator[Workers]:
+    """A command may have any of these options, or none. A dry run needs no cluster."""
+    given = vars(arguments)
+    scheduler = None if given.get("dry_run") else given.get("scheduler")
+    bars = Bars(given.get("quiet_seconds", 0))
+    with closing(bars), open_workers(given.get("jobs"), scheduler, bars) as opened:
         yield opened
 
 

@@ -9,23 +9,22 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
+from hayrick._util.extras import require_extras
 from hayrick._util.workers import Workers
 from hayrick.builder import describe
-from hayrick.errors import Failure, HayrickError
-from hayrick.media import MEDIA
+from hayrick.errors import HayrickError
 from hayrick.selection import Selection
 from hayrick.sets.choose import (
     Chosen,
+    Need,
     announce_downloads,
     choose,
     for_each_set,
     not_for_replies,
-    require_extras_for,
-    too_large_to_fetch,
     with_own_ids,
 )
-from hayrick.sets.find import Suite
 from hayrick.sets.members import HubMember, Member
+from hayrick.sets.named import NamedSets
 from hayrick.store.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -33,6 +32,8 @@ if TYPE_CHECKING:
     from hayrick.export.services import Generation
     from hayrick.hub.publish import Published
     from hayrick.store.reader import StoredSet
+
+log = logging.getLogger(__name__)
 
 
 class Verified(NamedTuple):
@@ -43,48 +44,50 @@ class Verified(NamedTuple):
 
 
 def describe_sets(
-    suite: Suite, tokenizer: str | None, window: int | None, workers: Workers
-) -> Iterator[tuple[str, describe.SetInfo | Failure]]:
+    sets: NamedSets, tokenizer: str | None, window: int | None, workers: Workers
+) -> Iterator[tuple[str, describe.SetInfo | HayrickError]]:
     def set_info(each: Chosen, folder: Path) -> describe.SetInfo:
         counts_tokens = "tokenizer" in each.member.recipe or not each.is_one_of_several
         return describe.set_info(folder, tokenizer if counts_tokens else None, window, workers)
 
-    chosen = choose(suite, Selection(), too_large_to_fetch)
-    require_extras_for(chosen, render=False, with_haystack=bool(tokenizer))
-    announce_downloads(chosen, render=bool(tokenizer))
-    return for_each_set(chosen, set_info, workers, render=bool(tokenizer))
+    need = Need.HAYSTACK if tokenizer else Need.ANSWERS
+    return for_each_set(choose(sets, Selection(), need, _too_large_to_fetch), set_info, workers)
 
 
-def describe_case(suite: Suite, case_id: str, workers: Workers) -> describe.CaseInfo:
-    chosen = choose(suite, Selection(ids=[case_id]), too_large_to_fetch)
-    require_extras_for(chosen, render=False)
+def describe_case(sets: NamedSets, case_id: str, workers: Workers) -> describe.CaseInfo:
+    chosen = choose(sets, Selection(ids=[case_id]), Need.ANSWERS, _too_large_to_fetch)
     each, *_ = with_own_ids(chosen, workers)
-    require_extras_for([each], render=True)
+    require_extras(*each.member.medium.extras)
     return describe.case_info(each.member.obtain(each.selection, workers), case_id)
 
 
 def verify_sets(
-    suite: Suite, selection: Selection, workers: Workers, *, deep: bool
-) -> Iterator[tuple[str, Verified | Failure]]:
+    sets: NamedSets, selection: Selection, workers: Workers, *, deep: bool
+) -> Iterator[tuple[str, Verified | HayrickError]]:
     from hayrick.builder.verify import verify_set
 
     def verify(each: Chosen, folder: Path) -> Verified:
         return Verified(folder, *verify_set(folder, each.selection, workers, deep=deep))
 
-    chosen = choose(suite, selection, too_large_to_fetch)
-    require_extras_for(chosen, render=deep, with_haystack=True)
-    announce_downloads(chosen, render=True)
-    return for_each_set(chosen, verify, workers, render=True)
+    need = Need.RENDERING if deep else Need.HAYSTACK
+    return for_each_set(choose(sets, selection, need, _too_large_to_fetch), verify, workers)
+
+
+def _too_large_to_fetch(member: Member) -> str | None:
+    """A command that only looks at several sets should not start hours of downloading."""
+    if member.needs_large_download(None):
+        return "it is not built or downloaded yet: name it alone to do that"
+    return None
 
 
 def export_sets(
-    suite: Suite,
+    sets: NamedSets,
     selection: Selection,
     format_name: str,
     out: Path | BinaryIO,
     generation: Generation | None,
     workers: Workers,
-) -> Iterator[tuple[str, tuple[Path | BinaryIO, Exported] | Failure]]:
+) -> Iterator[tuple[str, tuple[Path | BinaryIO, Exported] | HayrickError]]:
     """Several sets go in the folder `out`, each under its own name. Gives where each went, and what."""
     from hayrick.export import FORMATS
     from hayrick.export.write import export
@@ -94,28 +97,23 @@ def export_sets(
     def does_not_fit(member: Member) -> str | None:
         if misfit := chosen_format.misfit(format_name, member.modality):
             return misfit
-        if chosen_format.limits and (reason := MEDIA[member.modality].service_refusal(chosen_format.limits)):
+        if chosen_format.limits and (reason := member.medium.service_refusal(chosen_format.limits)):
             return reason
         return not_for_replies(member) if chosen_format.asks_for_replies else None
 
     def write(each: Chosen, folder: Path) -> tuple[Path | BinaryIO, Exported]:
         name = each.member.file_stem + ("" if chosen_format.writes_folder else f".{format_name}")
-        own = suite.own_path(out, name) if isinstance(out, Path) else out
+        own = sets.own_path(out, name) if isinstance(out, Path) else out
         return own, export(folder, each.selection, format_name, own, generation, workers)
 
-    if suite.is_several and (not isinstance(out, Path) or out.is_file() or out.suffix == f".{format_name}"):
+    if sets.is_several and (not isinstance(out, Path) or out.is_file() or out.suffix == f".{format_name}"):
         raise HayrickError("several sets are exported into a folder: give --out a folder, or name one set")
-    chosen = choose(suite, selection, does_not_fit)
-    require_extras_for(chosen, *chosen_format.extras, render=True)
-    announce_downloads(chosen, render=True)
-    return for_each_set(chosen, write, workers, render=True)
-
-
-log = logging.getLogger(__name__)
+    chosen = choose(sets, selection, Need.RENDERING, does_not_fit, chosen_format.extras)
+    return for_each_set(chosen, write, workers)
 
 
 def publish_sets(
-    suite: Suite,
+    sets: NamedSets,
     repo: str,
     workers: Workers,
     *,
@@ -128,21 +126,19 @@ def publish_sets(
     """A suite is released whole, so a set that cannot be built stops it."""
     from hayrick.hub.publish import publish_set, publish_suite
 
-    if version and not suite.is_several:
+    if version and not sets.is_several:
         raise HayrickError("--suite-version is for several sets: one set's tag is its recipe's version")
-    for member in suite.members:
+    for member in sets.members:
         if re.search(r"-max-\d", member.full_stem):
             log.warning(
                 "warning: %s is a shorter build, but is published as %s", member.full_stem, member.name
             )
-    chosen = choose(suite, Selection())
-    require_extras_for(chosen, render=True)
-    announce_downloads(chosen, render=True)
-    folders = [member.obtain(Selection(), workers) for member in suite.members]
+    announce_downloads(choose(sets, Selection(), Need.RENDERING))
+    folders = [member.obtain(Selection(), workers) for member in sets.members]
     publish = partial(publish_set, folders[0])
-    if suite.is_several:
+    if sets.is_several:
         publish = partial(
-            publish_suite, folders, version=version or suite.version, description=suite.description
+            publish_suite, folders, version=version or sets.version, description=sets.description
         )
     return publish(
         repo,
@@ -155,24 +151,23 @@ def publish_sets(
 
 
 def download_sets(
-    suite: Suite, selection: Selection, out: Path, workers: Workers, *, with_haystack: bool
-) -> Iterator[tuple[str, StoredSet | Failure]]:
+    sets: NamedSets, selection: Selection, out: Path, workers: Workers, *, with_haystack: bool
+) -> Iterator[tuple[str, StoredSet | HayrickError]]:
     """One set goes into `out` itself, and each of several into a folder there."""
     from hayrick.hub.download import check_suite_folder, finish_suite
 
-    assert suite.published
-    chosen = choose(suite, selection)
-    require_extras_for(chosen, render=False, with_haystack=with_haystack)
-    chosen = with_own_ids(chosen, workers)
-    if suite.is_several:
-        check_suite_folder(suite.published, out)
+    assert sets.published
+    need = Need.HAYSTACK if with_haystack else Need.ANSWERS
+    chosen = with_own_ids(choose(sets, selection, need), workers)
+    if sets.is_several:
+        check_suite_folder(sets.published, out)
     for each in chosen:
         assert isinstance(each.member, HubMember)
         published = each.member.published
-        wanted = each.member.wanted(each.selection if with_haystack else None)
+        wanted = each.member.wanted(each.needed)
         try:
-            yield each.label, published.download(suite.own_path(out, published.folder_name), wanted, workers)
+            yield each.label, published.download(sets.own_path(out, published.folder_name), wanted, workers)
         except HayrickError as error:
             yield each.label, each.failure(error)
-    if suite.is_several:
-        finish_suite(suite.published, out)
+    if sets.is_several:
+        finish_suite(sets.published, out)

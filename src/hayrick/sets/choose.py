@@ -4,18 +4,17 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import Path
 from typing import TypeVar
 
 from hayrick._util.extras import require_extras
 from hayrick._util.strings import format_bytes
 from hayrick._util.workers import Workers
-from hayrick.errors import Failure, HayrickError
-from hayrick.media import MEDIA
-from hayrick.recipe import tasks_of
+from hayrick.errors import HayrickError
 from hayrick.selection import Selection, nearest_depth
-from hayrick.sets.find import Suite
 from hayrick.sets.members import Member
+from hayrick.sets.named import NamedSets
 from hayrick.store.manifest import read_answers, read_manifest
 
 log = logging.getLogger(__name__)
@@ -25,42 +24,76 @@ Objection = Callable[[Member], str | None]
 T = TypeVar("T")
 
 
+class Need(Enum):
+    """What a command needs of a set."""
+
+    ANSWERS = auto()
+    HAYSTACK = auto()
+    RENDERING = auto()
+    """The haystack, and the packages that render its medium."""
+
+
 @dataclass(frozen=True)
 class Chosen:
     label: str
     member: Member
     selection: Selection
+    need: Need
     is_one_of_several: bool = False
 
-    def needed(self, *, render: bool) -> Selection | None:
-        """What must be built or fetched. Scoring needs no haystack, unless building it is the only way."""
+    @property
+    def needed(self) -> Selection | None:
+        """What must be built or fetched. Answers need no haystack, unless building it is the only way to them."""
         is_limited = bool(self.selection.max_length or self.selection.lengths or self.selection.max_load)
-        return self.selection if render or (is_limited and self.member.is_built_in_parts) else None
+        if self.need is not Need.ANSWERS or (is_limited and self.member.is_built_in_parts):
+            return self.selection
+        return None
 
-    def failure(self, error: HayrickError) -> Failure:
-        """One of several sets does not stop the others. For a set by itself, this raises."""
+    def extras(self) -> list[str]:
+        extras = list(self.member.medium.extras) if self.need is Need.RENDERING else []
+        with suppress(HayrickError):  # a wrong selection is reported when the set is reached
+            extras += self.member.extras_to_obtain(self.needed)
+        return extras
+
+    def failure(self, error: HayrickError) -> HayrickError:
+        """One of several sets does not stop the others, so its error is its result. A set by itself raises."""
         if not self.is_one_of_several:
             raise error
-        return Failure(HayrickError(f"{self.label}: {error}"))
+        return HayrickError(f"{self.label}: {error}")
 
 
-def choose(suite: Suite, selection: Selection, objection: Objection = lambda member: None) -> list[Chosen]:
-    """Sets that do not apply are skipped and named. What no set has is an error, as it is for one set."""
-    members = suite.members
-    if not suite.is_several:
-        return [Chosen(member.name, member, selection) for member in members]
-    _refuse_what_none_has(members, selection)
+def choose(
+    sets: NamedSets,
+    selection: Selection,
+    need: Need,
+    objection: Objection = lambda member: None,
+    extras: Sequence[str] = (),
+) -> list[Chosen]:
+    """It also requires the command's own `extras` and those of every set, before any set is built or asked."""
+    if sets.is_several:
+        chosen = _those_that_apply(sets, selection, need, objection)
+    else:
+        chosen = [Chosen(member.name, member, selection, need) for member in sets.members]
+    require_extras(*extras, *(extra for each in chosen for extra in each.extras()))
+    return chosen
+
+
+def _those_that_apply(
+    sets: NamedSets, selection: Selection, need: Need, objection: Objection
+) -> list[Chosen]:
+    """The others are skipped and named. What no set has is an error, as it is for one set."""
+    _refuse_what_none_has(sets.members, selection)
     chosen = []
-    for member in members:
+    for member in sets.members:
         try:
             own = _narrowed(member, selection)
-            reason = objection(member) or _may_be_unmeant(member, own, members)
+            reason = objection(member) or _limit_in_another_unit(member, own, sets.members)
         except HayrickError as error:
             reason = str(error)
         if reason:
-            skip(suite.label(member), reason)
+            skip(sets.label(member), reason)
         else:
-            chosen.append(Chosen(suite.label(member), member, own, is_one_of_several=True))
+            chosen.append(Chosen(sets.label(member), member, own, need, is_one_of_several=True))
     if not chosen:
         raise HayrickError("no set is left: see why above")
     return chosen
@@ -72,7 +105,7 @@ def skip(label: str, reason: str) -> None:
 
 def _narrowed(member: Member, selection: Selection) -> Selection:
     """Raises if the set has no such case."""
-    if selection.task and selection.task.lower() not in _tasks(member):
+    if selection.task and selection.task.lower() not in member.tasks:
         raise HayrickError(f"it has no task {selection.task!r}")
     own = replace(
         selection,
@@ -82,13 +115,13 @@ def _narrowed(member: Member, selection: Selection) -> Selection:
     if selection.depths and not own.depths:
         raise HayrickError("it has none of those depths")
     if selection.max_load is not None:
-        selection.highest_load(member.loads)
+        selection.highest_load(member.loads)  # raises if the limit leaves no ledger
     if (selection.lengths and not own.lengths) or not (member.chosen_lengths(own) or member.loads):
         raise HayrickError("it has no case of such a length")
     return own
 
 
-def _may_be_unmeant(member: Member, selection: Selection, members: list[Member]) -> str | None:
+def _limit_in_another_unit(member: Member, selection: Selection, members: list[Member]) -> str | None:
     """A limit of 32K tokens must not select 32K frames of a large set, each of which costs hundreds of tokens."""
     limit = selection.max_length
     if not limit or not member.scale.units_per_second:
@@ -96,7 +129,7 @@ def _may_be_unmeant(member: Member, selection: Selection, members: list[Member])
     if not (member.is_built_in_parts or member.needs_large_download(selection)):
         return None
     for other in members:
-        if not other.scale.units_per_second and _parsed(other, limit):
+        if _parsed(other, limit) and not other.scale.units_per_second:
             return (
                 f"--max-length {limit} is taken as {other.scale.unit}: for {member.scale.unit}, "
                 f"give --modality {member.modality}"
@@ -111,10 +144,6 @@ def _refuse_what_none_has(members: list[Member], selection: Selection) -> None:
     for depth in selection.depths:
         if not any(_has_depth(member, depth) for member in members):
             raise HayrickError(f"no set here has a case of depth {depth:g}")
-
-
-def _tasks(member: Member) -> set[str]:
-    return {task for grid in member.recipe["grid"] for task in tasks_of(grid)}
 
 
 def _has_length(member: Member, written: int | str) -> bool:
@@ -133,36 +162,14 @@ def _has_depth(member: Member, depth: float) -> bool:
     return nearest_depth(depth, offered) in offered
 
 
-def require_extras_for(
-    chosen: Sequence[Chosen], *others: str, render: bool, with_haystack: bool = False
-) -> None:
-    """For all the sets at once, so that no set is built or asked before a later one is found to lack an extra."""
-    extras = list(others)
-    for each in chosen:
-        with suppress(HayrickError):  # a wrong selection is reported when the set is reached
-            extras += each.member.extras_to_obtain(each.needed(render=render or with_haystack))
-        if render:
-            extras += MEDIA[each.member.modality].extras
-    require_extras(*extras)
-
-
-def announce_downloads(chosen: Sequence[Chosen], *, render: bool, is_dry_run: bool = False) -> None:
+def announce_downloads(chosen: Sequence[Chosen], *, is_dry_run: bool = False) -> None:
     """A dry run fetches all but the large sets, since it counts their cases."""
     for each in chosen:
         with suppress(HayrickError):  # a missing source is reported when the set is built
-            if (size := each.member.bytes_to_fetch(each.needed(render=render))) != 0:
+            if (size := each.member.bytes_to_fetch(each.needed)) != 0:
                 amount = f"about {format_bytes(size)}" if size else "its source, of unknown size"
                 verb = "would" if is_dry_run and each.member.needs_large_download(each.selection) else "will"
                 log.info("%s: %s fetch %s", each.label, verb, amount)
-
-
-def too_large_to_fetch(member: Member) -> str | None:
-    """For a command that only looks at a suite, and should not start hours of downloading."""
-    return (
-        "it is not built or downloaded yet: name it alone to do that"
-        if member.needs_large_download(None)
-        else None
-    )
 
 
 def not_for_replies(member: Member) -> str | None:
@@ -170,12 +177,13 @@ def not_for_replies(member: Member) -> str | None:
 
 
 def for_each_set(
-    chosen: Sequence[Chosen], action: Callable[[Chosen, Path], T], workers: Workers, *, render: bool
-) -> Iterator[tuple[str, T | Failure]]:
-    """`action` takes a set and its folder, which may lack its haystack unless `render` is set."""
+    chosen: Sequence[Chosen], action: Callable[[Chosen, Path], T], workers: Workers
+) -> Iterator[tuple[str, T | HayrickError]]:
+    """`action` takes a set and its folder, once that is built or fetched."""
+    announce_downloads(chosen)
     for each in with_own_ids(chosen, workers):
         try:
-            yield each.label, action(each, each.member.obtain(each.needed(render=render), workers))
+            yield each.label, action(each, each.member.obtain(each.needed, workers))
         except HayrickError as error:
             yield each.label, each.failure(error)
 

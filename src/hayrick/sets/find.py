@@ -3,19 +3,15 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from hayrick import bundled
 from hayrick.errors import HayrickError, suggest
 from hayrick.media import MEDIA
 from hayrick.sets.members import FolderMember, HubMember, Member, RecipeMember
+from hayrick.sets.named import NamedSets
 from hayrick.store.manifest import MANIFEST, read_manifest
-
-if TYPE_CHECKING:
-    from hayrick.hub.download import PublishedSets
 
 SUITE_FILE = "suite.json"
 
@@ -23,51 +19,17 @@ Sources = Mapping[str | None, Path]
 """The user's own copies of sources, by name. One under None is for whatever source a set has."""
 
 
-@dataclass(frozen=True)
-class Suite:
-    """The sets that a command names. One set is a list of one, and differs only in the form of its paths and output."""
-
-    members: list[Member]
-    is_several: bool
-    """Then predictions and exports go in a folder, however few sets a selection leaves."""
-    version: str | None = None
-    description: str | None = None
-    published: "PublishedSets | None" = None
-
-    def label(self, member: Member) -> str:
-        """The set's name, unless a twin or another version has it too."""
-        has_namesake = sum(other.name == member.name for other in self.members) > 1
-        return member.file_stem if has_namesake else member.name
-
-    def heading(self, label: str) -> str | None:
-        """What goes above or before a set's part of the output."""
-        return label if self.is_several else None
-
-    def own_path(self, given: Path, name: str) -> Path:
-        return given / name if self.is_several else given
-
-    def as_json(self, by_set: Mapping[str, Any]) -> dict[str, Any]:
-        return {"sets": dict(by_set)} if self.is_several else dict(*by_set.values())
-
-    def of_medium(self, modality: str | None) -> "Suite":
-        members = [member for member in self.members if modality in (None, member.modality)]
-        if not members:
-            present = ", ".join(dict.fromkeys(member.modality for member in self.members))
-            raise HayrickError(f"--modality {modality} leaves no set: there is only {present}")
-        return replace(self, members=members)
-
-
-def find_sets(written: str, sources: Sources) -> Suite:
+def find_sets(written: str, sources: Sources) -> NamedSets:
     path = Path(os.path.expanduser(written))  # noqa: PTH111 (Path.expanduser raises on a name like ~7B)
     if (path / MANIFEST).is_file():
-        return Suite([FolderMember(path)], is_several=False)
+        return NamedSets([FolderMember(path)], is_several=False)
     if folders := sorted(found.parent for found in path.glob(f"[!.]*/{MANIFEST}")):
-        return _local_suite([FolderMember(folder) for folder in folders], path)
+        return _local_sets([FolderMember(folder) for folder in folders], path)
     is_recipe = path.is_file() and path.suffix.lower() == ".toml"
     if is_recipe or bundled.recipes_in(path):
-        return _local_suite(_recipe_members(str(path), sources), path)
+        return _local_sets(_recipe_members(str(path), sources), path)
     if written in bundled.recipes():
-        return _local_suite(_recipe_members(written, sources), bundled.SUITES / written)
+        return _local_sets(_recipe_members(written, sources), bundled.SUITES / written)
     if _may_be_repository(written, path):
         return find_on_hub(written, sources)
     if path.exists() or any(path.parent.glob(f"[!.]*/{MANIFEST}")):
@@ -78,7 +40,7 @@ def find_sets(written: str, sources: Sources) -> Suite:
     )
 
 
-def find_on_hub(written: str, sources: Sources, revision: str | None = None) -> Suite:
+def find_on_hub(written: str, sources: Sources, revision: str | None = None) -> NamedSets:
     """`written` is OWNER/NAME or OWNER/NAME@TAG."""
     from hayrick.hub.download import find_published
 
@@ -87,11 +49,11 @@ def find_on_hub(written: str, sources: Sources, revision: str | None = None) -> 
         raise HayrickError(f"{written} names one revision, and {revision} another: give only one")
     published = find_published(repo, tag or revision)
     members: list[Member] = [HubMember(each, sources) for each in published.sets]
-    return Suite(_in_order(members), published.is_suite, published=published)
+    return NamedSets(_in_order(members), published.is_suite, published=published)
 
 
 def _may_be_repository(written: str, path: Path) -> bool:
-    """Keeps "out/essays-1.0.O" and "core/txet" from being asked of the Hub."""
+    """A misspelt folder or bundled set, such as "core/txet", must not be asked of the Hub."""
     if written.count("/") != 1 or written[0] in "/.~" or path.exists() or written.endswith(("/", ".toml")):
         return False
     if "@" in written:
@@ -109,7 +71,8 @@ def _recipe_members(name: str, sources: Sources) -> list[Member]:
     return [RecipeMember(recipe, supplied or sources.get(None)) for recipe, supplied in pairs]
 
 
-def _local_suite(members: list[Member], folder: Path) -> Suite:
+def _local_sets(members: list[Member], folder: Path) -> NamedSets:
+    """Two builds of one recipe to different lengths each keep a file of predictions of their own."""
     shortened = [member.file_stem for member in members]
     for member in members:
         if shortened.count(member.file_stem) > 1:
@@ -118,10 +81,10 @@ def _local_suite(members: list[Member], folder: Path) -> Suite:
     if repeated := [stem for stem in stems if stems.count(stem) > 1]:
         raise HayrickError(f"{folder} holds two copies of {repeated[0]}: move one, or name a single set")
     if not (folder / SUITE_FILE).is_file():
-        return Suite(_in_order(members), len(members) > 1)
+        return NamedSets(_in_order(members), len(members) > 1)
     try:
         stated = json.loads((folder / SUITE_FILE).read_bytes())
-        return Suite(_in_order(members), True, str(stated["version"]), stated.get("description"))
+        return NamedSets(_in_order(members), True, str(stated["version"]), stated.get("description"))
     except (ValueError, KeyError, TypeError):
         raise HayrickError(f"""{folder / SUITE_FILE} must be JSON such as {{"version": "1.0.0"}}""") from None
 
@@ -131,7 +94,6 @@ def _in_order(members: list[Member]) -> list[Member]:
     media = {name: rank for rank, name in enumerate(MEDIA)}
 
     def order(member: Member) -> tuple[int, bool, int, int]:
-        sizes = member.loads or member.lengths
-        return media.get(member.modality, len(media)), bool(member.loads), sizes[-1], sizes[0]
+        return media.get(member.modality, len(media)), bool(member.loads), member.sizes[-1], member.sizes[0]
 
     return sorted(members, key=order)

@@ -6,15 +6,16 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from hayrick._util.workers import Workers
 from hayrick.errors import located
-from hayrick.media import MEDIA, extras_to_build
+from hayrick.media import extras_to_build, medium_of
 from hayrick.media.lengths import Scale
-from hayrick.recipe import loads_of
+from hayrick.media.protocol import Medium
+from hayrick.recipe import loads_of, tasks_of
 from hayrick.selection import Selection
-from hayrick.store.manifest import read_manifest
+from hayrick.store.manifest import Manifest, read_manifest
 
 if TYPE_CHECKING:
     from hayrick.hub.download import PublishedSet, Wanted
@@ -34,14 +35,19 @@ class Member(ABC):
         self.name: str = recipe["name"]
         self.modality: str = recipe["modality"]
         usual = f"{self.name}-{recipe['version']}{variant}"
-        # A folder may be named anything. One that adds to the usual name tells apart copies that no manifest does.
+        # An older manifest does not say that its set is a twin or a shorter build, but its folder's name does.
         self.full_stem = re.sub(r"[^\w.-]|^\.", "-", folder_name if folder_name.startswith(usual) else usual)
         self.file_stem = re.sub(r"-max-(load-)?\d[\w.]*$", "", self.full_stem)
         """Of its predictions. A shorter build has the full set's ids, so it shares that set's file."""
 
     @property
+    def medium(self) -> Medium:
+        """Raises if a later Hayrick made the set, in a medium that this one lacks."""
+        return medium_of(cast(Manifest, self.recipe))
+
+    @property
     def scale(self) -> Scale:
-        return MEDIA[self.modality].scale(self.recipe)
+        return self.medium.scale(self.recipe)
 
     @property
     def lengths(self) -> list[int]:
@@ -53,8 +59,20 @@ class Member(ABC):
         return loads_of(self.recipe)
 
     @property
+    def sizes(self) -> list[int]:
+        return self.loads or self.lengths
+
+    @property
+    def tasks(self) -> set[str]:
+        return {task for grid in self.recipe["grid"] for task in tasks_of(grid)}
+
+    @property
     def asks_questions(self) -> bool:
-        return any(grid["task"] != "nll" for grid in self.recipe["grid"])
+        return self.tasks != {"nll"}
+
+    @property
+    def is_built_by_load(self) -> bool:
+        return self.is_built_in_parts and bool(self.loads)
 
     def chosen_lengths(self, selection: Selection) -> list[int]:
         named = {self.scale.parse(length) for length in selection.lengths}
@@ -93,6 +111,20 @@ class FolderMember(Member):
         return self._folder
 
 
+class OpenedMember(Member):
+    """It stays as it was when a program opened it, though its source or the working directory changes."""
+
+    def __init__(self, member: Member, stored: StoredSet) -> None:
+        super().__init__(stored.manifest["recipe"], member.full_stem)
+        self.file_stem, self._stored = member.file_stem, stored
+
+    def obtain(self, selection: Selection | None, workers: Workers) -> Path:
+        return self._stored.folder
+
+    def open(self, selection: Selection | None, workers: Workers) -> StoredSet:
+        return self._stored
+
+
 class RecipeMember(Member):
     """Built in the cache. Of a large source, only the start that the selection needs is fetched."""
 
@@ -128,39 +160,32 @@ class RecipeMember(Member):
         )
 
     def _needed(self, selection: Selection | None) -> Recipe:
+        return self._up_to(self._size_needed(selection))
+
+    def _size_needed(self, selection: Selection | None) -> int:
         if selection and self.loads:
-            return self._up_to_load(selection.highest_load(self.loads))
+            return selection.highest_load(self.loads)
         chosen = self.chosen_lengths(selection) if selection else []
-        return self._up_to(chosen[-1]) if chosen and self.is_built_in_parts else self._recipe
+        return chosen[-1] if chosen and self.is_built_in_parts else self.sizes[-1]
 
-    def _up_to(self, length: int) -> Recipe:
+    def _up_to(self, size: int) -> Recipe:
         from hayrick.builder.suites import Variant
 
-        return (
-            self._recipe
-            if length == self._recipe.longest
-            else Variant(max_length=str(length)).apply(self._recipe)
-        )
-
-    def _up_to_load(self, load: int) -> Recipe:
-        from hayrick.builder.suites import Variant
-
-        return self._recipe if load == self.loads[-1] else Variant(max_load=load).apply(self._recipe)
+        if size == self.sizes[-1]:
+            return self._recipe
+        variant = Variant(max_load=size) if self.loads else Variant(max_length=str(size))
+        return variant.apply(self._recipe)
 
     def _built_before(self, selection: Selection | None) -> Path | None:
-        """The longest build that will do, since predictions may hold any of its ids."""
+        """The largest build that will do, since predictions may hold any of its ids."""
         from hayrick.builder.build import cached_build
 
         if not self.is_built_in_parts or self._supplied:
             return None
-        if self.loads:
-            if not self.recipe.get("tokenizer_sha256"):  # only a build can tell whether it has changed
-                return None
-            least = self._needed(selection).loads[-1]
-            builds = (cached_build(self._up_to_load(load)) for load in reversed(self.loads) if load >= least)
-            return next(filter(None, builds), None)
-        least = self._needed(selection).longest if selection else 0
-        builds = (cached_build(self._up_to(length)) for length in reversed(self.lengths) if length >= least)
+        if self.loads and not self.recipe.get("tokenizer_sha256"):
+            return None  # only a build can tell whether the tokenizer has changed
+        least = self._size_needed(selection) if selection or self.loads else 0
+        builds = (cached_build(self._up_to(size)) for size in reversed(self.sizes) if size >= least)
         return next(filter(None, builds), None)
 
 
@@ -179,7 +204,7 @@ class HubMember(Member):
 
     def extras_to_obtain(self, selection: Selection | None) -> Sequence[str]:
         """A withheld haystack is built here."""
-        return MEDIA[self.modality].extras if selection and "absent" in self.published.manifest else ()
+        return self.medium.extras if selection and "absent" in self.published.manifest else ()
 
     def obtain(self, selection: Selection | None, workers: Workers) -> Path:
         return self.open(selection, workers).folder

@@ -2,46 +2,33 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from hayrick._util.workers import Workers
-from hayrick.errors import Failure, HayrickError, MediumRefusedError, OtherSettingsError
-from hayrick.media import MEDIA
+from hayrick.errors import HayrickError, MediumRefusedError, OtherSettingsError
 from hayrick.recipe import SCENE, tasks_of
 from hayrick.runner.backends import Endpoint
 from hayrick.runner.billing import Billing
 from hayrick.runner.climb import ClimbPreview
 from hayrick.runner.cost import Estimate
 from hayrick.runner.forecast import Forecast
-from hayrick.runner.run import (
-    BudgetSpentError,
-    Limits,
-    OnEstimate,
-    RunPreview,
-    RunResult,
-    preview_climb,
-    preview_run,
-    run_set,
-)
-from hayrick.runner.tally import RunProgress
+from hayrick.runner.run import BudgetSpentError, Limits, RunPreview, RunResult, preview_climb, preview_run
 from hayrick.selection import Selection
 from hayrick.sets.choose import (
     Chosen,
+    Need,
     announce_downloads,
     choose,
     for_each_set,
     not_for_replies,
-    require_extras_for,
     skip,
     with_own_ids,
 )
-from hayrick.sets.find import Suite
-from hayrick.sets.loads import build_for_run, is_built_by_load
+from hayrick.sets.ledgers import build_for_run
 from hayrick.sets.members import Member
-from hayrick.sets.predictions import WrittenPath, file_to_write
+from hayrick.sets.named import NamedSets, WrittenPath
 from hayrick.store.reader import StoredSet
 
 if TYPE_CHECKING:
@@ -55,61 +42,18 @@ class Unbuilt(NamedTuple):
     usage: Estimate
 
 
-class Plan(NamedTuple):
-    previews: dict[str, RunPreview | ClimbPreview | Unbuilt | Failure]
-
-    @property
-    def usage(self) -> Estimate:
-        return sum(
-            (each.usage for each in self.previews.values() if not isinstance(each, Failure)), Estimate()
-        )
-
-
-class Watcher(NamedTuple):
-    """What is told of a run as it goes."""
-
-    on_plan: Callable[[Plan], None]
-    open_progress: Callable[[], AbstractContextManager[RunProgress]]
-    """Opened for each set."""
-    on_estimate: OnEstimate
-    on_result: Callable[[str, RunResult], None]
-
+Preview = RunPreview | ClimbPreview | Unbuilt
 
 RunOne = Callable[[StoredSet, Selection, Path, Limits], RunResult]
 """Asks a model for the selected cases of a set, and adds the replies to a file."""
 
 
-def run_sets(
-    suite: Suite,
-    selection: Selection,
-    out: WrittenPath,
-    endpoint: Endpoint,
-    limits: Limits,
-    workers: Workers,
-    watcher: Watcher,
-    *,
-    is_dry_run: bool,
-) -> dict[str, RunResult]:
-    """Plan the run, and then, unless it is a dry one, put each set to the endpoint's model."""
+class ModelRun:
+    """What the command line and the Python interface share. They differ only in the `RunOne` that they give."""
 
-    def run_one(stored: StoredSet, chosen: Selection, path: Path, left: Limits) -> RunResult:
-        with watcher.open_progress() as progress:
-            return run_set(stored, chosen, path, endpoint, left, progress, watcher.on_estimate)
-
-    extras = [] if is_dry_run else [endpoint.extra]
-    run, results = SuiteRun(suite, selection, out, limits, workers, extras), {}
-    watcher.on_plan(Plan(dict(run.preview(endpoint, is_dry_run=is_dry_run))))
-    if not is_dry_run:
-        for label, result in run.run(run_one):
-            watcher.on_result(label, result)
-            results[label] = result
-    return results
-
-
-class SuiteRun:
     def __init__(
         self,
-        suite: Suite,
+        sets: NamedSets,
         selection: Selection,
         out: WrittenPath,
         limits: Limits,
@@ -117,21 +61,20 @@ class SuiteRun:
         extras: Sequence[str] = (),
     ) -> None:
         """`extras` are those that asking the model needs."""
-        self._suite, self._out, self._limits, self._workers = suite, out, limits, workers
-        file_to_write(suite, suite.members[0], out)  # a wrong --out is refused before anything is built
+        self._sets, self._out, self._limits, self._workers = sets, out, limits, workers
+        sets.file_to_write(sets.members[0], out)  # a wrong --out is refused before anything is built
         chosen = [
             replace(each, selection=limits.narrowed(each.selection, each.member.loads))
-            for each in choose(suite, selection, not_for_replies)
+            for each in choose(sets, selection, Need.RENDERING, not_for_replies, extras)
         ]
-        require_extras_for(chosen, *extras, render=True)
         self._chosen = with_own_ids(chosen, workers)
         self._opened: dict[str, StoredSet] = {}
 
     def preview(
         self, endpoint: Endpoint, *, is_dry_run: bool
-    ) -> Iterator[tuple[str, RunPreview | ClimbPreview | Unbuilt | Failure]]:
+    ) -> Iterator[tuple[str, Preview | HayrickError]]:
         """Says what is to be fetched, and gets all but the large sets. A set that fails here is not run."""
-        announce_downloads(self._chosen, render=True, is_dry_run=is_dry_run)
+        announce_downloads(self._chosen, is_dry_run=is_dry_run)
         limits = self._limits
         for each in list(self._chosen):
             try:
@@ -212,7 +155,7 @@ class SuiteRun:
 
     def _open(self, each: Chosen, load: int | None = None) -> StoredSet:
         """With a `load`, the set may lack higher ones."""
-        if is_built_by_load(each.member):
+        if each.member.is_built_by_load:
             return each.member.open(
                 build_for_run(each.member, each.selection, self._file(each), load), self._workers
             )
@@ -221,36 +164,34 @@ class SuiteRun:
         return self._opened[each.label]
 
     def _file(self, each: Chosen) -> Path:
-        return file_to_write(self._suite, each.member, self._out)
+        return self._sets.file_to_write(each.member, self._out)
 
 
 def measure_sets(
-    suite: Suite, selection: Selection, out: WrittenPath, model: "ModelOptions", workers: Workers
-) -> Iterator[tuple[str, tuple[Path, "Measured"] | Failure]]:
+    sets: NamedSets, selection: Selection, out: WrittenPath, model: "ModelOptions", workers: Workers
+) -> Iterator[tuple[str, tuple[Path, "Measured"] | HayrickError]]:
     """Gives the file that each set's losses went to."""
     from hayrick.runner.nll import measure_set
 
     def has_no_documents(member: Member) -> str | None:
-        return None if any(grid["task"] == "nll" for grid in member.recipe["grid"]) else "it has no NLL case"
+        return None if "nll" in member.tasks else "it has no NLL case"
 
     def measure(each: Chosen, folder: Path) -> tuple[Path, "Measured"]:
-        path = file_to_write(suite, each.member, out)
+        path = sets.file_to_write(each.member, out)
         return path, measure_set(folder, each.selection, path, model, workers.progress)
 
-    file_to_write(suite, suite.members[0], out)
-    chosen = choose(suite, selection, has_no_documents)
-    require_extras_for(chosen, model.extra, render=True)
-    announce_downloads(chosen, render=True)
-    return for_each_set(chosen, measure, workers, render=True)
+    sets.file_to_write(sets.members[0], out)  # a wrong --out is refused before anything is built
+    chosen = choose(sets, selection, Need.RENDERING, has_no_documents, [model.extra])
+    return for_each_set(chosen, measure, workers)
 
 
 def _may_reach(each: Chosen, stored: StoredSet, load: int) -> bool:
     """Whether the selection may have cases of a load above all of those in `stored`."""
     selection = each.selection
-    is_short_enough = not selection.max_length or each.member.scale.parse(selection.max_length) > max(
-        line["length"] for line in stored.answers
-    )
-    return is_short_enough and load <= selection.highest_load(each.member.loads)
+    longest_built = max(line["length"] for line in stored.answers)
+    if selection.max_length and each.member.scale.parse(selection.max_length) <= longest_built:
+        return False
+    return load <= selection.highest_load(each.member.loads)
 
 
 def _less(limits: Limits, tokens: int) -> Limits:
@@ -261,7 +202,7 @@ def _less(limits: Limits, tokens: int) -> Limits:
 
 def _unbuilt(each: Chosen, billing: Billing, limits: Limits) -> Unbuilt:
     member, chosen = each.member, each.member.chosen_lengths(each.selection)
-    rate = max(MEDIA[member.modality].token_rates(member.recipe).values(), default=1)
+    rate = max(member.medium.token_rates(member.recipe).values(), default=1)
     cases, usage, forecast = 0, Estimate(), Forecast(billing, rate)
     for grid in member.recipe["grid"]:
         lengths = [length for length in grid["lengths"] if length in chosen]
@@ -270,6 +211,7 @@ def _unbuilt(each: Chosen, billing: Billing, limits: Limits) -> Unbuilt:
             questions = grid["questions"] * (1 if each.selection.task else len(tasks_of(grid)))
         else:
             contexts, questions = grid["trials"] * len(grid.get("depths", [None])), len(grid.get("rows", [0]))
+        # The questions of a group share a context, so a cache can serve all but the first.
         groups = math.ceil(questions / grid.get("per_context", questions))
         has_context = groups < questions
         for length in lengths:

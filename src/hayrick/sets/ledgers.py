@@ -17,10 +17,6 @@ _BUILT_LOADS = (256, 4096, 65_536)
 _LOAD_IN_ID = re.compile(r"[a-z]+-(\d{1,9})-\d+-\w+", re.IGNORECASE)
 
 
-def is_built_by_load(member: Member) -> bool:
-    return bool(member.loads) and member.is_built_in_parts
-
-
 def build_for_run(member: Member, selection: Selection, out: Path, load: int | None) -> Selection:
     """What to get in order to ask `load`, or else all of the selection, and to go on from the file `out`."""
     highest = selection.highest_load(member.loads)

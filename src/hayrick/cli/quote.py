@@ -1,87 +1,24 @@
-"""`hayrick run`: what it will send, the run, and the scores."""
+"""What a run will send and cost, in words."""
 
-import logging
-import sys
-from argparse import Namespace
+from collections.abc import Mapping
 
 from hayrick._util.strings import format_bytes
-from hayrick.cli import progress
-from hayrick.cli.arguments import generation, selection, suite, token_count
-from hayrick.cli.output import Results, command_line, print_media_differences, print_scores, table
-from hayrick.errors import HayrickError
-from hayrick.runner.backends import Endpoint
+from hayrick.cli.output import table
 from hayrick.runner.climb import ClimbPreview
 from hayrick.runner.cost import Estimate, Price, Tokens
-from hayrick.runner.run import Limits, RunPreview, RunResult
-from hayrick.sets.find import Suite
-from hayrick.sets.run import Plan, Unbuilt, Watcher, run_sets
-
-log = logging.getLogger(__name__)
+from hayrick.runner.run import Limits, RunPreview
+from hayrick.sets.named import NamedSets
+from hayrick.sets.run import Preview, Unbuilt
 
 
-def run(arguments: Namespace) -> int:
-    endpoint = Endpoint(
-        generation(arguments),
-        arguments.base_url,
-        arguments.timeout,
-        arguments.api,
-        arguments.device,
-        arguments.dtype,
-        arguments.video_as,
-    )
-    limits = Limits(
-        arguments.concurrency,
-        _token_limit(arguments.max_total_tokens),
-        arguments.find_length,
-        arguments.all_loads,
-        arguments.limit,
-        arguments.samples,
-    )
-    named, chosen = suite(arguments), selection(arguments)
-    printer = _Printer(arguments, limits, named)
-    watcher = Watcher(printer.plan, progress.run_bar, printer.restated, printer.result)
-    with progress.workers(arguments) as workers:
-        results = run_sets(
-            named, chosen, arguments.out, endpoint, limits, workers, watcher, is_dry_run=arguments.dry_run
-        )
-    if not arguments.dry_run:
-        print_media_differences({label: result.scored for label, result in results.items()})
-        print(f"next: {_report_command(arguments)}", file=sys.stderr)
-    if failed := sum(result.failed for result in results.values()):
-        print(f"hayrick: {failed:,} cases failed: run again to ask them again", file=sys.stderr)
-    return 1 if failed else printer.status
+class Quote:
+    def __init__(self, sets: NamedSets, limits: Limits, price: Price | None, *, is_dry_run: bool) -> None:
+        self._sets, self._limits, self._price, self._is_dry_run = sets, limits, price, is_dry_run
 
-
-def _token_limit(written: str | None) -> int | None:
-    try:
-        return token_count(written)
-    except HayrickError:
-        raise HayrickError(f"--max-total-tokens takes 1 to 1G, such as 5M, not {written!r}") from None
-
-
-def _report_command(arguments: Namespace) -> str:
-    words = ["report", arguments.set, arguments.out]
-    if arguments.max_length:
-        words += ["--max-length", arguments.max_length]
-    if arguments.max_load:
-        words += ["--max-load", arguments.max_load]
-    for name, path in arguments.source:
-        words += ["--source", f"{name}={path}"]
-    return command_line(*words, "--out", "report.html")
-
-
-class _Printer:
-    def __init__(self, arguments: Namespace, limits: Limits, named: Suite) -> None:
-        self.status = 0
-        self._price = None if arguments.price is None else Price.parse(arguments.price)
-        self._limits, self._is_dry_run, self._suite = limits, arguments.dry_run, named
-
-    def plan(self, plan: Plan) -> None:
-        """It is a dry run's result, and otherwise only progress."""
-        verb = "would" if self._is_dry_run else "will"
-        previews, lines = Results(plan.previews.items()), []
-        for label, preview in previews:
-            start = f"{label}: {verb} send" if self._suite.heading(label) else f"{verb} send"
+    def beforehand(self, previews: Mapping[str, Preview]) -> str:
+        verb, lines = "would" if self._is_dry_run else "will", []
+        for label, preview in previews.items():
+            start = f"{label}: {verb} send" if self._sets.heading(label) else f"{verb} send"
             if isinstance(preview, Unbuilt):
                 lines.append(f"{start} at most {preview.cases:,} cases, going by its recipe")
                 lines += _estimate_lines(preview.usage, self._price)
@@ -89,32 +26,27 @@ class _Printer:
                 lines += self._climb_lines(start, preview)
             else:
                 lines += self._preview_lines(start, preview)
-        if len(plan.previews) > 1:
+        if len(previews) > 1:
+            may_stop = any(isinstance(each, ClimbPreview) and each.stops_early for each in previews.values())
             without_limit = ", were there no limit" if self._limits.max_total_tokens else ""
-            climbs = any(
-                isinstance(each, ClimbPreview) and each.stops_early for each in plan.previews.values()
-            )
-            lines += [
-                f"in all{', at most' if climbs else ''}{without_limit}:",
-                *_estimate_lines(plan.usage, self._price),
-            ]
+            lines.append(f"in all{', at most' if may_stop else ''}{without_limit}:")
+            lines += _estimate_lines(sum((each.usage for each in previews.values()), Estimate()), self._price)
         if self._limits.samples > 1:
             lines.append(f"These figures count each of a case's {self._limits.samples:,} samples as a case.")
-        self.status = previews.status
-        print("\n".join(lines), file=sys.stdout if self._is_dry_run else sys.stderr, flush=True)
+        return "\n".join(lines)
 
-    def restated(self, replies: int, estimate: Estimate) -> None:
+    def restated(self, replies: int, estimate: Estimate) -> str:
         bound = "at most" if self._limits.find_length or self._limits.max_total_tokens else "about"
         start = f"going by {replies:,} replies, this set's run will come to {bound}:"
-        log.info("\n".join([start, *_estimate_lines(estimate, self._price)]))  # a log goes above the bar
+        return "\n".join([start, *_estimate_lines(estimate, self._price)])
 
-    def result(self, label: str, result: RunResult) -> None:
-        if result.usage.sent:
-            print(f"this run: {_usage_line(result.usage, self._price)}", file=sys.stderr)
-        if result.unasked:
-            left = f"{result.unasked:,} cases unasked, after {result.tokens_spent:,} tokens"
-            print(f"--max-total-tokens left {left}: run again to go on", file=sys.stderr)
-        print_scores(self._suite.heading(label), result.scored)
+    def spent(self, usage: Tokens) -> str:
+        read = f"{usage.read:,} read ({_cached_share(usage)} cached)"
+        line = f"{usage.sent:,} tokens sent, {read}, {usage.output:,} written"
+        if (price := self._price) is None:
+            return line
+        parts = f"input {_money(price.of_input(usage))}, output {_money(price.of_output(usage))}"
+        return f"{line}; cost {_money(price.of(usage))} ({parts})"
 
     def _climb_lines(self, start: str, preview: ClimbPreview) -> list[str]:
         cases = sum(quote.cases for quote in preview.loads)
@@ -199,14 +131,6 @@ def _estimate_lines(estimate: Estimate, price: Price | None) -> list[str]:
         f"{replies}; cost {_between(*map(_money, outputs))}",
         f"  total cost: {_cost(estimate, price)}",
     ]
-
-
-def _usage_line(usage: Tokens, price: Price | None) -> str:
-    line = f"{usage.sent:,} tokens sent, {usage.read:,} read ({_cached_share(usage)} cached), {usage.output:,} written"
-    if price is None:
-        return line
-    parts = f"input {_money(price.of_input(usage))}, output {_money(price.of_output(usage))}"
-    return f"{line}; cost {_money(price.of(usage))} ({parts})"
 
 
 def _cached_share(usage: Tokens) -> str:

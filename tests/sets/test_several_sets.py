@@ -10,7 +10,7 @@ from loopback import JsonHandler, LoopbackServer
 import hayrick
 from hayrick import bundled
 from hayrick.selection import Selection
-from hayrick.sets.choose import choose
+from hayrick.sets.choose import Need, choose
 from hayrick.sets.find import find_sets
 from hayrick.store import manifest
 
@@ -182,6 +182,18 @@ def test_info_show_verify_and_export_take_a_suite(cli, suite, tmp_path):
     assert verified.status == 1 and verified.out.count(": ok") == 3 and "scenes: " in verified.err
 
 
+def test_a_medium_of_a_later_release_is_refused_alone_and_skipped_among_others(cli, suite, tmp_path):
+    copy = shutil.copytree(suite, tmp_path / "copy")
+    stated = manifest.read_manifest(copy / "video-1.0.0")
+    stated["modality"] = stated["recipe"]["modality"] = "smell"
+    (copy / "video-1.0.0" / "manifest.json").write_text(manifest.manifest_text(stated))
+    alone = cli("export", copy / "video-1.0.0", "--format", "files", "--out", tmp_path / "cases")
+    assert alone.status == 1 and "no medium 'smell': upgrade" in alone.err
+    among_others = cli("verify", copy, "--max-length", "2K")
+    assert among_others.out.count(": ok") == 3
+    assert "skipping video: this Hayrick has no medium 'smell'" in among_others.err
+
+
 def test_the_gate_fails_a_candidate_that_lacks_a_set(cli, suite, perfect, tmp_path):
     candidate = shutil.copytree(perfect, tmp_path / "candidate")
     assert cli("compare", suite, perfect, candidate, "--fail-on-regression").status == 4  # the sets are tiny
@@ -226,7 +238,7 @@ def test_a_recipe_is_built_in_the_cache_and_an_edit_leaves_the_earlier_set(cli, 
     assert json.loads(cli("score", recipe, predictions, "--json").out)["recall"] == 1
     (tmp_path / "book.txt").write_text(prose(100, seed=2))
     assert hayrick.open(recipe).digest != first.digest
-    assert hayrick.open(first.path).score(predictions)["recall"] == 1
+    assert hayrick.open(first.path).score(predictions)["recall"] == first.score(predictions)["recall"] == 1
 
 
 def test_a_longer_build_goes_on_from_a_shorter_ones_predictions(cli, tmp_path):
@@ -276,7 +288,8 @@ def test_a_suite_goes_to_the_hub_and_is_run_from_there(cli, suite, server, hub, 
 
 def test_a_limit_in_tokens_starts_no_download_of_film_or_speech(empty_cache):
     def chosen(limit):
-        return [each.label for each in choose(find_sets("core", {}), Selection(max_length=limit))]
+        found = choose(find_sets("core", {}), Selection(max_length=limit), Need.ANSWERS)
+        return [each.label for each in found]
 
     assert chosen("32K") == ["core-text", "core-hard", "core-books"]
     assert chosen("1h") == ["core-video", "core-audio"]
