@@ -8,7 +8,7 @@ import sys
 import tomllib
 from functools import cache
 from importlib import metadata
-from itertools import chain, product
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -30,8 +30,17 @@ MACHINES = [
 PYTHONS = ["3.11", "3.12", "3.13"]
 # The tests that lean hardest on other people's libraries: datasets, pyarrow, the Hub's client and OpenAI's.
 ON_OPEN_RANGES = ["export", "hub", "store", "runner"]
-# Slow ones among them, which test our own logic.
-NOT_ON_OPEN_RANGES = ["runner/test_climb.py", "runner/test_limit_and_samples.py", "export/test_kvpress.py"]
+# Those among them that test our own logic, through library calls that the others make too.
+NOT_ON_OPEN_RANGES = [
+    "export/test_kvpress.py",
+    "runner/test_cache.py",
+    "runner/test_climb.py",
+    "runner/test_cuts.py",
+    "runner/test_cuts_in_scenes.py",
+    "runner/test_find_length.py",
+    "runner/test_function.py",
+    "runner/test_limit_and_samples.py",
+]
 LIGHT_BYTES = 500_000_000
 
 
@@ -185,8 +194,6 @@ def test_the_wheel_works_anywhere_with_the_newest_releases(run, tmp_path):
     assert run("venv/bin/python", "-c", taken).strip() == "[]"
 
     install("test")
-    folders = [list((ROOT / "tests").glob(pattern)) for pattern in ON_OPEN_RANGES]
-    assert all(folders), "a folder in ON_OPEN_RANGES has moved"
     flags = ["-q", "-n", "auto", "--maxprocesses", "4", "-m", "not heavy", "--basetemp", tmp_path / "pytest"]
     flags += [f"--ignore={ROOT / 'tests' / name}" for name in NOT_ON_OPEN_RANGES]
-    sys.stdout.write(run("venv/bin/pytest", *flags, *chain(*folders)))
+    sys.stdout.write(run("venv/bin/pytest", *flags, *(ROOT / "tests" / name for name in ON_OPEN_RANGES)))
