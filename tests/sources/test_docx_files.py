@@ -65,6 +65,7 @@ PARAGRAPHS = {
     + run("g ")
     + run("\uf0b3", '<w:rFonts w:ascii="Symbol"/>'),
     "~~30~~ 45 a*b_c": run("30", "<w:strike/>") + run(" 45 a*b_c"),
+    "~~60~~ 90": run("60 ", "<w:dstrike/>") + run("90"),
     "Anchor.\n\nBoxed.": run("Anchor.") + f"<w:r><w:pict>{BOX}</w:pict></w:r>",
     "a b\nc-d": "<w:r><w:t>a</w:t><w:tab/><w:t>b</w:t><w:br/><w:t>c</w:t><w:noBreakHyphen/><w:t>d</w:t></w:r>",
     "שלום": f'<w:dir w:val="rtl">{run("שלום")}</w:dir>',
@@ -115,6 +116,15 @@ def test_notes_follow_the_text_unless_their_marks_were_deleted(tmp_path):
     notes = "".join(f'<w:footnote w:id="{n}">{paragraph(run(f"Note {n}."))}</w:footnote>' for n in (2, 3))
     body = paragraph(f"{run('Fee')}<w:del>{mark(2)}</w:del>{mark(3)}")
     assert read(tmp_path, body, footnotes=notes).text == "Fee[1]\n\n[1] Note 3."
+
+
+@pytest.mark.parametrize("part", ["header1", "footer2"])
+def test_a_header_or_footer_is_named_unless_it_only_numbers_the_pages(tmp_path, part):
+    def flaw(words):
+        return read(tmp_path, paragraph(run("Text.")), **{part: paragraph(run(words))}).flaw
+
+    assert all("headers or footers" in flaw(words) for words in ("Contract 4471", "2024-03-15"))
+    assert not any(map(flaw, ["", "- 2 -", "Page 2 of 9"]))
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,9 @@ PAGES = {
     "<title>Tab</title><h1>a</h1><div>b</div>c<pre>d\n  e</pre>": "a\n\nb\n\nc\n\nd\n  e",
     "Name<input value=Ann><input type=hidden value=x><input type=checkbox checked>": "Name Ann ☒",
     "<select><option>no<option selected>yes</select><del>30</del> a*b_c &lt;i&gt;": "yes ~~30~~ a*b_c <i>",
+    "<style>b {text-decoration-line: line-through}</style>Pay <b>30 <i>or</i> 40 </b>45": "Pay ~~30 or 40~~ 45",
+    "<table><tr style='text-decoration: line-through'><td>1<td>2<tr><td>3<td>4": "| ~~1~~ | ~~2~~ |\n| 3 | 4 |",
+    "<del><p>a</p><ul><li>b</ul></del>c": "~~a~~\n\n• ~~b~~\n\nc",
 }
 
 

@@ -1,11 +1,11 @@
-"""What the readers of documents share: their result, their error, and the limits on a file's size."""
+"""What the readers of documents share: their error, and the limits on a file's size."""
 
 import codecs
 import io
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from hayrick._util.strings import format_bytes
 from hayrick.errors import HayrickError
@@ -23,18 +23,8 @@ _MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF8: "utf-8"} | dict.fromke
 )
 
 
-class Extracted(NamedTuple):
-    text: str
-    flaw: str | None = None
-    """What the text lacks, worded to follow the file's name."""
-
-
 class UnreadableError(HayrickError):
     """A file gives no text. The message is worded to follow its name."""
-
-
-def with_flaws(text: str, flaws: Iterable[str]) -> Extracted:
-    return Extracted(text, ". It also ".join(sorted(set(flaws))) or None)
 
 
 def marked_encoding(head: bytes) -> str | None:

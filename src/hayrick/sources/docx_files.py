@@ -3,6 +3,7 @@
 anydoc reads the structure. What it would drop or misread is first turned into ordinary text, or removed.
 """
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,17 @@ from typing import Any
 from lxml import etree
 
 from hayrick.sources.document_files import (
-    Extracted,
     check_elements,
     open_package,
     packed,
     parse_xml,
     read_part,
-    with_flaws,
     xml_parts,
 )
 from hayrick.sources.plain_text import CHECK_BOXES, lowered, package_text, raised
 
 _TEXT_PARTS = ("document", "footnotes", "endnotes")
+_PAGE_NUMBER = re.compile(r"\W*(page\W*)?(\d{1,4}\W*((of|/)\W*\d{1,4}\W*)?)?", re.IGNORECASE)
 _OFF = ("0", "false", "off")
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _SHIFTS = {"superscript": raised, "subscript": lowered}
@@ -40,24 +40,29 @@ _SYMBOLS = {
 _READ_NUMBERINGS = ("bullet", "none", "decimal", "lowerLetter", "upperLetter", "lowerRoman", "upperRoman")
 
 _EMBEDDED = "has embedded objects, such as old equations or sheets, which are not read: save it as PDF"
+_HEADERS = "has text in its headers or footers, which are not read: copy any that matters into the body"
 _UNKNOWN_SYMBOL = "has characters of a symbol font, which are written as \ufffd: type them in Unicode"
 _OTHER_NUMBERING = "numbers a list in a style that is written as 1, 2, 3: to keep the style, save it as PDF"
 
 
-def read(path: Path, encoding: str) -> Extracted:
+def read(path: Path, encoding: str, flaws: set[str]) -> str:
     with open_package(path) as package:
         parts = {name: read_part(package, name) for name in xml_parts(package)}
     for markup in parts.values():
         check_elements(markup)
     styles = _Styles(parse_xml(parts.get("word/styles.xml", b"<styles/>")))
     numbering = parse_xml(parts.get("word/numbering.xml", b"<numbering/>"))
-    flaws: set[str] = set()
     body = ""
     for name, markup in parts.items():
-        if (kind := Path(name).stem.rstrip("0123456789")) in _TEXT_PARTS and "glossary" not in name:
+        kind = "" if "glossary" in name else Path(name).stem.rstrip("0123456789")
+        if kind in _TEXT_PARTS:
             parts[name], text = _as_shown(markup, styles, numbering, flaws)
             body += text if kind == "document" else ""
-    return with_flaws(package_text(packed(parts), "docx", body, flaws), flaws)
+        elif kind in ("header", "footer"):
+            _, text = _as_shown(markup, styles, numbering, set())
+            if not _PAGE_NUMBER.fullmatch(text):
+                flaws.add(_HEADERS)
+    return package_text(packed(parts), "docx", body, flaws)
 
 
 def _attribute(element: Any, name: str = "val") -> str:

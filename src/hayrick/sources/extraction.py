@@ -7,15 +7,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hayrick.errors import HayrickError
-from hayrick.sources.document_files import Extracted, UnreadableError
+from hayrick.sources.document_files import UnreadableError
 
 # Soft hyphens, marks of byte order, and control characters.
 _UNPRINTED = re.compile("[\x00-\x08\x0e-\x1f\xad\ufeff\ufffe\uffff]")
 
 
+class Extracted(NamedTuple):
+    text: str
+    flaw: str | None
+    """What the text lacks, worded to follow the file's name."""
+
+
 class _Format(NamedTuple):
     name: str
     reader: str
+    """Takes a path, an encoding and a set, to which it adds what the text lacks. Gives the text."""
     libraries: tuple[str, ...]
 
 
@@ -44,8 +51,9 @@ def extract(path: Path, encoding: str) -> Extracted:
     """`encoding` is for a page that does not state its own."""
     kind = FORMATS[path.suffix.lower()]
     read = pkgutil.resolve_name(f"hayrick.sources.{kind.reader}")
+    flaws: set[str] = set()
     try:
-        text, flaw = read(path, encoding)
+        text = read(path, encoding, flaws)
     except (HayrickError, MemoryError, PermissionError):
         raise
     except Exception:  # each library has errors of its own, and a damaged file brings out others
@@ -53,4 +61,4 @@ def extract(path: Path, encoding: str) -> Extracted:
     text = _UNPRINTED.sub("", re.sub("\r\n?", "\n", text))
     if not text.strip():
         raise UnreadableError("has no text: if it is a scan, run OCR on it first")
-    return Extracted(text, flaw)
+    return Extracted(text, ". It also ".join(sorted(flaws)) or None)

@@ -1,4 +1,4 @@
-"""The text of a PDF. PDFium gives the characters and the forms' values."""
+"""The text of a PDF. PDFium gives the characters, with their places."""
 
 import ctypes
 import math
@@ -6,7 +6,7 @@ import mmap
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,18 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from hayrick._util.strings import plural
-from hayrick.sources.document_files import Extracted, UnreadableError, check_size, with_flaws
+from hayrick.sources import pdf_annotations
+from hayrick.sources.document_files import UnreadableError, check_size
+from hayrick.sources.pdf_drawing import Backdrop, Ink, ink_of, page_lines, ruled_tables
 from hayrick.sources.pdf_layout import (
     Box,
     Glyph,
     in_form_order,
     insert_value,
     page_text,
+    strike_out,
     without_hyphenation,
 )
-from hayrick.sources.pdf_rules import ruled_tables
-from hayrick.sources.plain_text import CHECK_BOXES
 
 MAX_PAGE_CHARACTERS = 200_000
 _STREAM_START = re.compile(rb"stream(?<!endstream)\r?\n")
@@ -36,18 +37,17 @@ _WORD_BULLETS = str.maketrans("\uf0b7\uf0a7\uf0d8\uf0fc", "•▪➢✓")
 _MATH_FONT = re.compile(rb"CMEX|CMMI|Math|MT-?Extra")
 _MATH_CHARACTER = re.compile(r"[\w√∑∫\ud835]")
 """Prose takes bullets and arrows from those fonts too."""
-_UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
-_PASSWORD_FIELD = 1 << 13
 
 _SCANNED = "with no text, from page {}: run OCR on any scans"
 _REVERSED = "with right-to-left text, from page {}, whose order may be wrong: give it as docx or HTML"
 _UNMAPPED = "with characters that its fonts do not name, from page {}: run OCR on it"
 _EQUATIONS = "with equations, from page {}, whose fractions and roots may be misread: give it as docx or HTML"
-_UNRULED = "with too many lines to search for tables, from page {}: check any tables there"
+_UNRULED = "with too many lines to search, from page {}: check any tables or struck-out text there"
+_HIDDEN = "with white or invisible text, from page {}, which is left out"
 _XFA = "is an XFA form, whose values are not read: print it to PDF"
 
 
-def read(path: Path, encoding: str) -> Extracted:
+def read(path: Path, encoding: str, flaws: set[str]) -> str:
     _check_streams(path)
     try:
         document = pdfium.PdfDocument(path)
@@ -58,17 +58,20 @@ def read(path: Path, encoding: str) -> Extracted:
     texts, size = [], 0
     flawed: dict[str, list[int]] = defaultdict(list)
     with document:
-        notes = [_XFA] if document.get_formtype() == raw.FORMTYPE_XFA_FULL else []
+        if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
+            flaws.add(_XFA)
         document.init_forms()
         for number, page in enumerate(document, 1):
-            flaws: set[str] = set()
-            texts.append(_page_text(page, flaws))
+            page_flaws: set[str] = set()
+            texts.append(_page_text(page, page_flaws))
             page.close()
             check_size(size := size + len(texts[-1]))
-            for flaw in flaws:
+            for flaw in page_flaws:
                 flawed[flaw].append(number)
-    notes += [f"has {plural(len(pages), 'page')} {flaw.format(pages[0])}" for flaw, pages in flawed.items()]
-    return with_flaws(without_hyphenation("\n\n".join(filter(None, texts))), notes)
+    flaws.update(
+        f"has {plural(len(pages), 'page')} {flaw.format(pages[0])}" for flaw, pages in flawed.items()
+    )
+    return without_hyphenation("\n\n".join(filter(None, texts)))
 
 
 def _check_streams(path: Path) -> None:
@@ -88,11 +91,13 @@ def _page_text(page: Any, flaws: set[str]) -> str:
     glyphs = list(_glyphs(page, flaws))
     if not glyphs and any(True for _ in page.get_objects()):  # a blank page has lost nothing
         flaws.add(_SCANNED)
-    if values := list(_values(page)):
+    lines = page_lines(page) if glyphs else []
+    strike_out(glyphs, [*(lines or ()), *pdf_annotations.strikes(page)])
+    if values := list(pdf_annotations.values(page)):
         glyphs = in_form_order(glyphs, len(values))
     for value, box in values:
-        insert_value(glyphs, value, box.turned(page.get_rotation()))
-    grids = ruled_tables(page) if glyphs else []
+        insert_value(glyphs, value, box)
+    grids = None if lines is None else ruled_tables(page, lines)
     if grids is None:
         flaws.add(_UNRULED)
     # PDFium gives a character past U+FFFF in two halves.
@@ -107,13 +112,14 @@ def _page_text(page: Any, flaws: set[str]) -> str:
 
 def _glyphs(page: Any, flaws: set[str]) -> Iterator[Glyph]:
     """Text that runs another way, such as up a margin, is measured along its own line."""
-    text_page, seen = page.get_textpage(), Box(*page.get_bbox())
+    text_page, paper, backdrop = page.get_textpage(), Box(*page.get_bbox()), Backdrop(page)
     handle, count = text_page.raw, text_page.count_chars()
     if count > MAX_PAGE_CHARACTERS:
         raise UnreadableError(f"is past the limit of {MAX_PAGE_CHARACTERS:,} characters on a page: split it")
     rect, matrix, x, y = raw.FS_RECTF(), raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
     font = ctypes.create_string_buffer(256)
-    follows_space, last_object, size, cos, sin = False, None, 1.0, 1.0, 0.0
+    follows_space, last_object, ink = False, None, Ink.COLOURED
+    size, cos, sin = 1.0, 1.0, 0.0
     for at in range(count):
         character = chr(min(raw.FPDFText_GetUnicode(handle, at), 0x10FFFF))
         if character.isspace():
@@ -121,15 +127,11 @@ def _glyphs(page: Any, flaws: set[str]) -> Iterator[Glyph]:
             follows_space |= character not in "\r\n"
             continue
         raw.FPDFText_GetLooseCharBox(handle, at, rect)
-        if (
-            rect.right < seen.left
-            or rect.left > seen.right
-            or rect.top < seen.bottom
-            or rect.bottom > seen.top
-        ):
+        box = Box(rect.left, rect.bottom, rect.right, rect.top)
+        if not box.meets(paper):
             continue
-        if (text_object := bytes(raw.FPDFText_GetTextObject(handle, at))) != last_object:
-            last_object = text_object
+        if bytes(text_object := raw.FPDFText_GetTextObject(handle, at)) != last_object:
+            last_object, ink = bytes(text_object), ink_of(text_object)
             raw.FPDFText_GetMatrix(handle, at, matrix)
             points = raw.FPDFText_GetFontSize(handle, at)
             angle = math.atan2(matrix.b * points, matrix.a * points)
@@ -138,52 +140,17 @@ def _glyphs(page: Any, flaws: set[str]) -> Iterator[Glyph]:
             has_font = raw.FPDFText_GetFontInfo(handle, at, font, len(font), None)
             if has_font and _MATH_FONT.search(font.value) and _MATH_CHARACTER.match(character):
                 flaws.add(_EQUATIONS)
+        if backdrop.hides(ink, box):
+            flaws.add(_HIDDEN)
+            follows_space = True
+            continue
         if character < " " and character != "\x02":
             character = "\ufffd"
         elif raw.FPDFText_HasUnicodeMapError(handle, at) == 1:
             flaws.add(_UNMAPPED)
         raw.FPDFText_GetCharOrigin(handle, at, x, y)
-        start, end = rect.left * cos + rect.bottom * sin, rect.right * cos + rect.top * sin
+        start, end = box.left * cos + box.bottom * sin, box.right * cos + box.top * sin
         yield Glyph(
             character, min(start, end), max(start, end), y.value * cos - x.value * sin, size, follows_space
         )
         follows_space = False
-
-
-def _values(page: Any) -> Iterator[tuple[str, Box]]:
-    """What is filled into the page's form, or typed on top of it."""
-    for at in range(raw.FPDFPage_GetAnnotCount(page)):
-        annotation, rect = raw.FPDFPage_GetAnnot(page, at), raw.FS_RECTF()
-        raw.FPDFAnnot_GetRect(annotation, rect)
-        value = "" if raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN else _value(page.formenv, annotation)
-        raw.FPDFPage_CloseAnnot(annotation)
-        if value.strip():
-            yield " ".join(value.split()), Box(rect.left, rect.bottom, rect.right, rect.top)
-
-
-def _value(form: Any, annotation: Any) -> str:
-    subtype = raw.FPDFAnnot_GetSubtype(annotation)
-    if subtype == raw.FPDF_ANNOT_FREETEXT:
-        return _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
-    if subtype != raw.FPDF_ANNOT_WIDGET:
-        return ""
-    kind = raw.FPDFAnnot_GetFormFieldType(form, annotation) if form else -1
-    if kind < 0:  # the file does not list this field in its form
-        return _string(raw.FPDFAnnot_GetStringValue, annotation, b"V")
-    if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
-        return CHECK_BOXES[bool(raw.FPDFAnnot_IsChecked(form, annotation))]
-    if raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & _PASSWORD_FIELD:
-        return ""
-    labels = [
-        _string(raw.FPDFAnnot_GetOptionLabel, form, annotation, option)
-        for option in range(raw.FPDFAnnot_GetOptionCount(form, annotation))
-        if raw.FPDFAnnot_IsOptionSelected(form, annotation, option)
-    ]
-    return ", ".join(labels) or _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
-
-
-def _string(getter: Callable[..., int], *arguments: object) -> str:
-    """PDFium is asked once for the length, and again for the text."""
-    buffer = ctypes.create_string_buffer(getter(*arguments, None, 0))
-    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), len(buffer))
-    return buffer.raw.decode("utf-16-le", "replace").rstrip("\0")

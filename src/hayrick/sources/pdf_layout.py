@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from hayrick.sources.plain_text import lowered, raised, table_row
+import numpy as np
+
+from hayrick.sources.plain_text import lowered, raised, struck, table_row
 
 LINE_END_HYPHEN = "\x02"
 """As PDFium marks one."""
@@ -22,6 +24,8 @@ _COLUMN_GAP = 1.0
 _ROW_STEP = 4.0
 _SCRIPT_SIZES = (0.45, 0.86)
 _RAISE, _DROP = 0.2, 0.07
+_STRIKE_HEIGHTS = (0.15, 0.5)
+_THICKEST_STRIKE = 0.25
 
 _LINES_A_FIELD = 2
 _LONGEST_LABEL = 8
@@ -37,6 +41,7 @@ class Glyph(NamedTuple):
     baseline: float
     size: float
     follows_space: bool
+    is_struck: bool = False
 
 
 class Box(NamedTuple):
@@ -51,9 +56,21 @@ class Box(NamedTuple):
         x2, y2 = self.right * cos + self.top * sin, self.top * cos - self.right * sin
         return Box(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
 
+    def meets(self, other: "Box") -> bool:
+        is_level = self.bottom <= other.top and other.bottom <= self.top
+        return is_level and self.left <= other.right and other.left <= self.right
+
     def holds(self, glyph: Glyph) -> bool:
         middle = (glyph.left + glyph.right) / 2
         return self.bottom <= glyph.baseline + glyph.size / 4 < self.top and self.left <= middle < self.right
+
+
+class Line(NamedTuple):
+    """One that is drawn level or upright."""
+
+    box: Box
+    thickness: float = 0
+    """For the edge of a filled shape, that shape's height."""
 
 
 class _Phrase(NamedTuple):
@@ -90,6 +107,22 @@ def page_text(glyphs: Sequence[Glyph], grids: Sequence[Grid]) -> str:
                 [list(_phrases(line)) for line in _lines([glyphs[at] for at in run])]
             )
     return "\n".join(texts)
+
+
+def strike_out(glyphs: list[Glyph], lines: Sequence[Line]) -> None:
+    """Marks the characters that a line runs through. One that runs far beyond them is part of a drawing."""
+    if not (glyphs and lines):
+        return
+    left, right, baseline, size = np.array([(g.left, g.right, g.baseline, g.size) for g in glyphs]).T
+    middle = (left + right) / 2
+    low, high = (baseline + share * size for share in _STRIKE_HEIGHTS)
+    for line, thickness in lines:
+        height = (line.bottom + line.top) / 2
+        crossed = (low < height) & (height < high) & (line.left < middle) & (middle < line.right)
+        crossed &= thickness < _THICKEST_STRIKE * size
+        if crossed.any() and right[crossed].max() - left[crossed].min() > (line.right - line.left) / 2:
+            for at in np.flatnonzero(crossed):
+                glyphs[at] = glyphs[at]._replace(is_struck=True)
 
 
 def insert_value(glyphs: list[Glyph], value: str, box: Box) -> None:
@@ -179,7 +212,11 @@ def _text(glyphs: list[Glyph]) -> str:
     for before, glyph in pairwise(glyphs):
         is_apart = glyph.baseline != before.baseline and glyph.left - before.right > _WORD_GAP * before.size
         spaced.append(glyph._replace(text=f" {glyph.text}") if glyph.follows_space or is_apart else glyph)
-    return "".join(write("".join(glyph.text for glyph in run)) for write, run in groupby(spaced, shift))
+    texts = []
+    for is_struck, stretch in groupby(spaced, lambda glyph: glyph.is_struck):
+        text = "".join(write("".join(glyph.text for glyph in run)) for write, run in groupby(stretch, shift))
+        texts.append(struck(text) if is_struck else text)
+    return "".join(texts)
 
 
 def _around(grid: Grid) -> Box:

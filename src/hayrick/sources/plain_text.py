@@ -37,6 +37,11 @@ def _shifted(text: str, forms: dict[str, str], mark: str) -> str:
     return text.replace(core, "".join(map(forms.__getitem__, core)) if has_forms else f"{mark}({core})")
 
 
+def struck(text: str) -> str:
+    core = text.strip()
+    return text.replace(core, f"~~{core}~~") if core else text
+
+
 def table_row(cells: Iterable[str]) -> str:
     """The outer bars show a blank first or last cell."""
     return "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in cells) + " |"
@@ -44,7 +49,6 @@ def table_row(cells: Iterable[str]) -> str:
 
 def package_text(package: bytes, kind: Literal["docx", "epub"], shown: str, flaws: set[str]) -> str:
     """`shown` is text that must come out, in any order. anydoc says nothing of markup that it skips."""
-
     try:
         document = anydoc.to_document(package, kind)
     except anydoc.ResourceLimitError as error:
@@ -116,7 +120,7 @@ class _Writer:
         texts = []
         for is_struck, run in groupby(inlines, lambda inline: bool(inline.style and inline.style.strike)):
             text = "".join(map(self._inline, run))
-            texts.append(f"~~{text}~~" if is_struck and text.strip() else text)
+            texts.append(struck(text) if is_struck else text)
         return "".join(texts)
 
     def _inline(self, inline: Any) -> str:

@@ -14,7 +14,6 @@ import webencodings
 from lxml import etree
 
 from hayrick.sources.document_files import (
-    Extracted,
     UnreadableError,
     check_elements,
     check_size,
@@ -23,7 +22,6 @@ from hayrick.sources.document_files import (
     packed,
     parse_xml,
     read_part,
-    with_flaws,
 )
 from hayrick.sources.plain_text import CHECK_BOXES, lowered, package_text, raised
 
@@ -39,7 +37,7 @@ _BLOCK_TAGS = {"address", "article", "aside", "center", "dd", "details", "div", 
 _BLOCK_TAGS |= {"figcaption", "figure", "footer", "form", "header", "legend", "main", "nav", "section"}
 _BLOCK_TAGS |= {"p", "summary", "text", "textarea", "hr", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
 _STRUCTURE_TAGS = {"table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "ol", "ul", "li", "pre"}
-_STRUCTURE_TAGS |= {"br", "s", "del", "math"}
+_STRUCTURE_TAGS |= {"br", "math"}
 _STRUCTURE_ATTRIBUTES = ("colspan", "rowspan", "start", "value", "type", "reversed")
 _MATH_ATTRIBUTES = ("encoding", "open", "close", "separators", "linethickness", "mathvariant", "accent")
 _LIST_TYPES = {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A"}
@@ -65,13 +63,12 @@ _ONE_PAGE_BOOK = {
 }
 
 
-def read_page(path: Path, encoding: str) -> Extracted:
+def read_page(path: Path, encoding: str, flaws: set[str]) -> str:
     check_size(path.stat().st_size)
-    flaws: set[str] = set()
-    return with_flaws(_page_text(_decoded(path.read_bytes(), encoding), lambda address: "", flaws), flaws)
+    return _page_text(_decoded(path.read_bytes(), encoding), lambda address: "", flaws)
 
 
-def read_book(path: Path, encoding: str) -> Extracted:
+def read_book(path: Path, encoding: str, flaws: set[str]) -> str:
     """The chapters in reading order, each under the style sheets that the book itself holds."""
     with open_package(path) as book:
         sizes = {member.filename: member.file_size for member in book.infolist()}
@@ -97,13 +94,12 @@ def read_book(path: Path, encoding: str) -> Extracted:
             locked = map(unquote, values("META-INF/encryption.xml", "CipherReference", "URI"))
             if set(locked) & set(chapters):
                 raise UnreadableError("is locked with DRM: use a copy that has none")
-        flaws: set[str] = set()
 
         def text(chapter: str) -> str:
             page = _decoded(read_part(book, chapter), "utf-8")
             return _page_text(page, lambda address: style_sheet(_beside(chapter, address)), flaws)
 
-        return with_flaws("\n\n".join(filter(None, map(text, chapters))), flaws)
+        return "\n\n".join(filter(None, map(text, chapters)))
 
 
 def _beside(member: str, address: str) -> str:
@@ -234,32 +230,41 @@ def _move_strays(container: Any) -> None:
 def _shown(tree: Any, flaws: set[str]) -> Iterator[str]:
     """Pieces of XHTML that has only what is seen, and only the tags that give it structure."""
     ends: list[str] = []
+    struck = [False]  # of each open element
     depth = 0
+
+    def written(text: str | None) -> str:
+        text = escape(text or "")
+        return f"<s>{text}</s>" if struck[-1] and text.strip() and "</math>" not in ends else text
+
     walk = etree.iterwalk(tree, events=("start", "end"))
     for event, element in walk:
         if event == "end":
             end = ends.pop()
+            struck.pop()
             depth -= end.startswith("</")
-            yield end + escape(element.tail or "")
+            yield end + written(element.tail)
             continue
         tag, style = element.tag.rpartition(":")[2], _style(element)
         if tag in ("frame", "iframe") and element.get("src") and style.get("display") != "none":
             flaws.add(_FRAMES)
-        start, end = "", ""
+        decoration = style.get("text-decoration-line") or style.get("text-decoration", "")
+        struck.append(struck[-1] or tag in ("s", "del", "strike") or "line-through" in decoration)
+        start, end, text = "", "", ""
         if _is_hidden(element, tag, style):
             start = f"<{tag}/>" if tag in ("td", "th") and style.get("display") != "none" else ""
             walk.skip_subtree()
         elif (whole := _whole_text(element, tag, style)) is not None:
-            start = escape(whole)
+            text = whole
             walk.skip_subtree()
         else:
             start, end = _tags(element, tag, style, "</math>" in ends)
             if depth >= _MAX_DEPTH and end.startswith("</"):
                 start = end = "<br/>"
-            start += escape(element.text or "")
+            text = element.text
         depth += end.startswith("</")
         ends.append(end)
-        yield start
+        yield start + written(text)
 
 
 def _whole_text(element: Any, tag: str, style: dict[str, str]) -> str | None:
@@ -290,8 +295,6 @@ def _tags(element: Any, tag: str, style: dict[str, str], is_in_math: bool) -> tu
         return "<br/>", ""
     if not (tag in _STRUCTURE_TAGS or (is_in_math and tag.isalnum())):
         display = style.get("display", "block" if tag in _BLOCK_TAGS else "inline")
-        if tag == "strike" or "line-through" in style.get("text-decoration", ""):
-            return ("<s>", "</s>") if display.startswith("inline") else ("<div><p/><s>", "</s></div>")
         if display.startswith(("inline", "contents")):
             return (" ", " ") if tag in ("button", "label") else ("", "")
         return "<div><p/>", "</div>"  # anydoc ends a paragraph only at a div that holds one
