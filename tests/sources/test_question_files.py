@@ -11,8 +11,8 @@ from helpers import prose
 from hayrick.builder.suites import find_recipes
 from hayrick.errors import HayrickError
 from hayrick.recipe import OwnQuestion
+from hayrick.sources.number_formats import formatted
 from hayrick.sources.question_files import holds_questions, read_questions
-from hayrick.sources.spreadsheets import formatted
 
 ROW = OwnQuestion(0, 'Größe, "neu": 1,50.', "Wie groß?", "1.50", ("eins fünfzig", "3/2"), ("Alt; 2.", "Nie."))
 CELLS = [*ROW[1:4], "eins fünfzig; 3/2", "Alt; 2.\nNie."]

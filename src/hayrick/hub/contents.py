@@ -81,10 +81,6 @@ def repeated_name(names: Sequence[str]) -> str | None:
     return next((name for name in names if folded.count(name.lower()) > 1), None)
 
 
-def suite_text(suite: Suite) -> str:
-    return json.dumps(suite, indent=2) + "\n"
-
-
 def parse_suite(data: bytes, where: str) -> Suite:
     try:
         suite: Suite = json.loads(data)

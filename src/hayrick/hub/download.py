@@ -1,6 +1,7 @@
 """Finding a release, and fetching its sets into folders, with their haystacks downloaded or rebuilt."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,9 +11,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from hayrick._util.cache import cache_folder
-from hayrick._util.files import atomic
+from hayrick._util.extras import require_extras
+from hayrick._util.files import atomic, remove
 from hayrick._util.hashing import hash_data
 from hayrick._util.workers import Workers
+from hayrick.builder.suites import recipe_of
 from hayrick.builder.verify import verify_digest
 from hayrick.errors import HayrickError, suggest
 from hayrick.hub.contents import (
@@ -25,11 +28,12 @@ from hayrick.hub.contents import (
     suite_entry,
     within,
 )
-from hayrick.hub.rebuild import rebuild_haystack
 from hayrick.hub.snapshot import Snapshot, find_snapshot
-from hayrick.media.haystack import MARKS
+from hayrick.media import medium_of
+from hayrick.media.haystack import MARKS, describe_shards, write_shards
 from hayrick.selection import Selection
 from hayrick.sources.network import check_repo_name
+from hayrick.sources.source import find_source
 from hayrick.store.manifest import (
     ANSWERS,
     MANIFEST,
@@ -196,7 +200,7 @@ class PublishedSet:
     def _rebuild(self, folder: Path, wanted: Wanted, workers: Workers) -> Records:
         self._fetch("download cases", self._small, workers)  # the recipe may name a file beside the manifest
         supplied = wanted.sources.get(self.manifest["source"]["name"]) or wanted.sources.get(None)
-        return rebuild_haystack(self.manifest, self._snapshot.fetch(MANIFEST), folder, supplied, workers)
+        return _rebuild_haystack(self.manifest, self._snapshot.fetch(MANIFEST), folder, supplied, workers)
 
     def _write_manifest(self, folder: Path, present: Records) -> None:
         local = self.manifest.copy()
@@ -257,6 +261,47 @@ def finish_suite(published: PublishedSets, out: Path) -> None:
     check_suite_folder(published, out)
     for name, record in ((CARD, published.suite["card"]), (SUITE, None)):
         _place(published.snapshot.fetch(name, record), out / name, link=False)
+
+
+def _rebuild_haystack(
+    manifest: Manifest, path: Path, folder: Path, supplied: Path | None, workers: Workers
+) -> dict[str, FileRecord]:
+    """Writes every shard into `folder`. `path` is the manifest's own."""
+    name, cache = manifest["source"]["name"], cache_folder()
+    recipe, medium = recipe_of(manifest, path), medium_of(manifest)
+    require_extras(*medium.extras_to_build(recipe, supplied))
+    try:
+        # A substituted set may have been built from the pinned files in another order.
+        recognise = not manifest["source"]["substituted"]
+        source = find_source(recipe, medium.source_kind, supplied, cache, workers, recognise=recognise)
+    except HayrickError as error:
+        raise HayrickError(
+            f"the haystack is withheld, and {error}. For scoring alone, use `score` or `download --no-haystack`"
+        ) from None
+    command = shlex.join(
+        ["hayrick", "build", str(path), "--source", f"{name}={supplied}", "--out", "substituted"]
+    )
+    different = HayrickError(
+        f"{supplied} is not the copy of {name!r} that this set was built from, so its cases would differ. "
+        f"To build a set of your own from it, marked as substituted: {command}"
+        if supplied
+        else f"source {name!r} is no longer what this set was built from: give that copy with --source {name}=PATH"
+    )
+    # A film's content is its bytes, so a wrong one is refused before hours of it are decoded.
+    is_known = medium.identified_by_source_bytes and not source.large
+    if is_known and source.fingerprint != manifest["source"]["sha256"]:
+        raise different
+    haystack = medium.prepare(recipe, source, cache, workers)
+    if haystack.content_sha256 != manifest["source"]["sha256"]:
+        raise different
+    if describe_shards(haystack, medium.storage) != manifest["haystack"]["shards"]:
+        raise HayrickError(
+            f"source {name!r} is the right one, but this machine's ffmpeg or Pillow makes other frames or samples "
+            f"of it than the publisher's. Build the set here instead: hayrick build {shlex.quote(str(path))}"
+        )
+    records = write_shards(haystack, medium.storage, folder, workers)
+    remove(folder / MARKS)
+    return records
 
 
 def _narrows(selection: Selection | None) -> bool:

@@ -1,6 +1,5 @@
 """Publishing a release, all or nothing. Any step may be cut short and the whole run again."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, DatasetCard, HfApi, RepoFile, get_token
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, DatasetCard, HfApi, get_token
 
-from hayrick._util.hashing import hash_file
 from hayrick._util.strings import encodable
 from hayrick._util.workers import Workers
 from hayrick.builder.verify import verify_files
@@ -22,7 +20,8 @@ from hayrick.hub.release import Release, make_release, make_suite_release
 from hayrick.hub.snapshot import Snapshot
 from hayrick.recipe import seed_advice
 from hayrick.scores.leaderboards import leaderboards
-from hayrick.sources.network import NetworkError, call, check_repo_name
+from hayrick.sources.hub_files import HubFile, git_hash, list_hub_files
+from hayrick.sources.network import TRIES, NetworkError, call, check_repo_name
 from hayrick.store.manifest import MANIFEST
 from hayrick.store.reader import StoredSet
 
@@ -85,10 +84,8 @@ def publish_suite(
     if not sets:
         raise HayrickError("a suite needs at least one set: build one first")
     if name := repeated_name([stored.manifest["name"] for stored in sets]):
-        twins = [str(stored.folder) for stored in sets if stored.manifest["name"].lower() == name.lower()]
-        raise HayrickError(
-            f"{' and '.join(twins)} are each named {name!r}: a suite can hold only one of them"
-        )
+        same = [str(stored.folder) for stored in sets if stored.manifest["name"].lower() == name.lower()]
+        raise HayrickError(f"{' and '.join(same)} are each named {name!r}: a suite can hold only one of them")
     if not (private or reveal_answers):
         refuse_to_reveal(sets)
     version = _suite_version(version, sets)
@@ -116,15 +113,15 @@ def _published(release: Release, workers: Workers, *, private: bool, dry_run: bo
     return Published(
         url=release.address.url,
         tag=release.address.tag,
-        sizes={name: path.stat().st_size for name, path in sorted(release.files.items())},
+        sizes={name: release.files[name].record["size"] for name in sorted(release.files)},
         withheld=release.withheld,
         uploaded=not dry_run and _publish(release, private=private, workers=workers),
     )
 
 
-def _check_card(path: Path) -> None:
+def _check_card(text: str) -> None:
     """The Hub's client checks a card only at the commit, after the uploads."""
-    card = DatasetCard(path.read_text(encoding="utf-8"))
+    card = DatasetCard(text)
     try:
         card.validate()
     except ValueError as error:
@@ -139,7 +136,7 @@ def _publish(release: Release, *, private: bool, workers: Workers) -> bool:
     """Returns False when this very release was there already."""
     repo = _Repo(release)
     repo.check_token()
-    call("check the card", partial(_check_card, release.files[CARD]))
+    call("check the card", partial(_check_card, release.files[CARD].read_bytes().decode()))
     repo.create(private)
     if repo.is_published():
         return False
@@ -165,9 +162,7 @@ class _Repo:
         self.release, self.api = release, HfApi()
         self.name, self.tag = release.address.repo, release.address.tag
         self.at: dict[str, Any] = {"repo_id": self.name, "repo_type": "dataset"}
-        self._title = release.title
         self._spared = set(_HUBS_OWN)
-        self._sums: dict[tuple[str, bool], str] = {}
 
     def check_token(self) -> None:
         how = "make a write token at https://huggingface.co/settings/tokens, then run `hf auth login` or set HF_TOKEN"
@@ -176,9 +171,9 @@ class _Repo:
         try:
             user = call("check the token", self.api.whoami)
         except NetworkError as error:
-            raise (
-                HayrickError(f"the Hub does not accept this token: {how}") if error.status == 401 else error
-            ) from None
+            if error.status != 401:
+                raise
+            raise HayrickError(f"the Hub does not accept this token: {how}") from None
         token = user.get("auth", {}).get("accessToken", {})
         scopes = token.get("fineGrained", {}).get("scoped")
         writes = scopes is None or any(
@@ -252,9 +247,7 @@ class _Repo:
 
     def upload(self, name: str) -> None:
         """Large files go ahead of the commit. The Hub skips those it has."""
-        self.api.preupload_lfs_files(
-            **self.at, additions=[CommitOperationAdd(name, self.release.files[name])]
-        )
+        self.api.preupload_lfs_files(**self.at, additions=[self._addition(name)])
 
     def commit_in_one(self, head: str) -> str:
         def attempt() -> str:
@@ -273,12 +266,12 @@ class _Repo:
         def pull_request() -> int:
             for found in self.api.get_repo_discussions(**self.at, discussion_type="pull_request"):
                 if (
-                    found.title == self._title
+                    found.title == self.release.title
                     and found.status in ("draft", "open")
                     and found.author == author
                 ):
                     return found.num
-            return self.api.create_pull_request(**self.at, title=self._title).num
+            return self.api.create_pull_request(**self.at, title=self.release.title).num
 
         def stage() -> bool:
             changes = self.changes(self.commit_of(branch))[:COMMIT_FILES]
@@ -307,32 +300,30 @@ class _Repo:
             )
 
     def _commit(self, names: list[str], branch: str, parent_commit: str | None = None) -> str:
-        files = self.release.files
         operations = [
-            CommitOperationAdd(n, files[n]) if n in files else CommitOperationDelete(n) for n in names
+            self._addition(name) if name in self.release.files else CommitOperationDelete(name)
+            for name in names
         ]
         made = self.api.create_commit(
-            self.name,
-            operations,
-            repo_type="dataset",
-            commit_message=self._title,
+            **self.at,
+            operations=operations,
+            commit_message=self.release.title,
             revision=branch,
             parent_commit=parent_commit,
         )
-        return made.oid
+        return str(made.oid)
 
-    def _tree(self, commit: str) -> dict[str, RepoFile]:
-        def listing() -> dict[str, RepoFile]:
-            entries = self.api.list_repo_tree(**self.at, revision=commit, recursive=True)
-            return {entry.path: entry for entry in entries if isinstance(entry, RepoFile)}
+    def _addition(self, name: str) -> CommitOperationAdd:
+        return CommitOperationAdd(name, self.release.files[name].content)
 
-        return call(f"list the files of {self.name}", listing)
+    def _tree(self, commit: str) -> dict[str, HubFile]:
+        return {file.name: file for file in list_hub_files(self.name, commit, TRIES)}
 
-    def _same(self, remote: RepoFile) -> bool:
-        key, path = (remote.path, bool(remote.lfs)), self.release.files[remote.path]
-        if key not in self._sums:
-            self._sums[key] = hash_file(path) if remote.lfs else _git_blob_id(path)
-        return self._sums[key] == (remote.lfs.sha256 if remote.lfs else remote.blob_id)
+    def _same(self, theirs: HubFile) -> bool:
+        ours = self.release.files[theirs.name]
+        if theirs.remote.sha256:
+            return theirs.remote.sha256 == ours.record["sha256"]
+        return theirs.content_hash == git_hash(ours.read_bytes())
 
 
 def _seed_advice(ours: Contents, theirs: Contents) -> str:
@@ -341,8 +332,3 @@ def _seed_advice(ours: Contents, theirs: Contents) -> str:
         seed_advice(manifest["recipe"]) for manifest in ours.manifests if manifest["name"] in with_seed_0
     )
     return next(filter(None, advice), "")
-
-
-def _git_blob_id(path: Path) -> str:
-    data = path.read_bytes()
-    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()

@@ -37,6 +37,11 @@ def unpack(archive: HashedFile, cache: Path) -> Path:
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         reason = str(error).partition("\n")[0]
         raise HayrickError(f"{archive.path} is damaged or cut short ({reason}): fetch it again") from None
+    except RuntimeError:  # zipfile's error for a password, and for a method such as Deflate64
+        raise HayrickError(
+            f"{archive.path} is locked with a password, or packed in a way that is not read: "
+            "unpack it, and give the folder"
+        ) from None
 
 
 def stated_sizes(path: Path) -> dict[str, int]:

@@ -37,28 +37,30 @@ class HubFile(NamedTuple):
 
     def fetch(self, cache: Path, progress: Progress) -> HashedFile:
         file = self.remote.fetch(cache, progress)
-        if not self.remote.sha256:
-            data = file.read_bytes()
-            if hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest() != self.content_hash:
-                self.remote.forget(cache)
-                raise HayrickError(f"{self.remote.url} does not match the Hub's hash of it: run this again")
+        if not self.remote.sha256 and git_hash(file.read_bytes()) != self.content_hash:
+            self.remote.forget(cache)
+            raise HayrickError(f"{self.remote.url} does not match the Hub's hash of it: run this again")
         return file
 
 
-def list_hub_files(repo: str, revision: str) -> list[HubFile]:
+def git_hash(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def list_hub_files(repo: str, revision: str, tries: int = 3) -> list[HubFile]:
     """In the order of their paths."""
 
-    def listing() -> list[RepoFile]:
-        entries = HfApi().list_repo_tree(repo, repo_type="dataset", revision=revision, recursive=True)
-        return [entry for entry in entries if isinstance(entry, RepoFile)]
-
-    files = []
-    for entry in sorted(call(f"list the files of {repo}", listing, tries=3), key=lambda entry: entry.path):
+    def described(entry: RepoFile) -> HubFile:
         url = hf_hub_url(repo, entry.path, repo_type="dataset", revision=revision)
         sha256 = entry.lfs.sha256 if entry.lfs else None
         remote = RemoteFile(url, sha256, on_hub=True, size=entry.size, locks_quietly=True)
-        files.append(HubFile(entry.path, remote, sha256 or entry.blob_id))
-    return files
+        return HubFile(entry.path, remote, sha256 or entry.blob_id)
+
+    def listing() -> list[HubFile]:
+        entries = HfApi().list_repo_tree(repo, repo_type="dataset", revision=revision, recursive=True)
+        return [described(entry) for entry in entries if isinstance(entry, RepoFile)]
+
+    return sorted(call(f"list the files of {repo}", listing, tries), key=lambda file: file.name)
 
 
 def voxpopuli_shards(repo: str, files: Sequence[HubFile], recipe: Recipe) -> list[HubFile]:

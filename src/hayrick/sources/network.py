@@ -26,6 +26,7 @@ _LONGEST_WAIT_SECONDS = 3600
 _RETRYABLE = (408, 429, 500, 502, 503, 504)
 _REFUSED = (401, 403, 404, 410, 451)
 _INVALID = (400, 422)
+_REPO_NAME = re.compile(r"\w([\w.-]*\w)?/\w([\w.-]*\w)?", re.ASCII)
 
 log = logging.getLogger(__name__)
 
@@ -73,14 +74,8 @@ _client_settings = _ClientSettings()
 
 
 def check_repo_name(repo: str) -> None:
-    if not is_repo_name(repo):
+    if not _REPO_NAME.fullmatch(repo) or "--" in repo or ".." in repo:
         raise HayrickError(f"{repo!r} is not a Hub repository: write it as OWNER/NAME")
-
-
-def is_repo_name(repo: str) -> bool:
-    return bool(re.fullmatch(r"\w([\w.-]*\w)?/\w([\w.-]*\w)?", repo, re.ASCII)) and not re.search(
-        r"--|\.\.", repo
-    )
 
 
 def call(doing: str, request: Callable[[], T], tries: int = TRIES, *, if_refused: str = HUB_ADVICE) -> T:

@@ -12,8 +12,9 @@ from typing import Any
 from hayrick.errors import HayrickError, located
 from hayrick.recipe import OwnQuestion
 from hayrick.sources.document_files import marked_encoding
+from hayrick.sources.number_formats import SystemDate
 from hayrick.sources.rows import csv_rows, json_rows, too_many_cells
-from hayrick.sources.spreadsheets import Cell, SystemDate, Unshown, sheets
+from hayrick.sources.spreadsheets import Cell, Unshown, sheets
 
 MAX_QUESTIONS = 2_000
 MAX_CELL_CHARACTERS = 2_000

@@ -81,7 +81,7 @@ class RemoteTable:
         return f"{self.name} bytes {span.start}-{span.stop - 1}"
 
     def _range(self, span: range) -> RemoteFile:
-        return replace(self.remote, sha256=self.frozen.get(self._key(span)), span=span, locks_quietly=True)
+        return replace(self.remote, sha256=self.frozen.get(self._key(span)), span=span)
 
     @property
     def _trailer(self) -> RemoteFile:
