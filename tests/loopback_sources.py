@@ -8,7 +8,12 @@ import pyarrow.parquet as pq
 import soundfile
 from loopback_hub import Repo
 
+from hayrick._util.cache import cache_folder
+from hayrick._util.workers import Workers
+from hayrick.builder.suites import find_recipes
+from hayrick.media import MEDIA
 from hayrick.sources.catalog import find_pin
+from hayrick.sources.source import find_source
 
 BUCKET = "stand-in/films"
 PUBLIC_DOMAIN = "http://creativecommons.org/licenses/publicdomain/"
@@ -18,6 +23,16 @@ _AUDIO = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 VOXPOPULI = pa.schema(
     {"audio_id": pa.string(), "language": pa.int64(), "audio": _AUDIO, "raw_text": pa.string()}
 )
+
+
+def source_of(path, supplied=None):
+    """A recipe's source, fetched but not decoded."""
+    (recipe,) = find_recipes([str(path)])
+    return find_source(recipe, MEDIA[recipe.modality].source_kind, supplied, cache_folder(), Workers())
+
+
+def contents(source):
+    return [file.read_bytes() for file in source.files]
 
 
 def serve_repo(hub, name, files, commit=None):

@@ -108,20 +108,21 @@ print(json.dumps({{
     assert rows["owner/text prompts"] == [6, 6] and rows["owner/video haystack"] == [6, 6]
 
 
-def test_a_hub_data_set_is_a_source_and_rebuilds_a_withheld_haystack(hub, cli, sets, tmp_path):
+def test_a_hub_data_set_is_a_source_and_rebuilds_a_withheld_haystack(
+    hub, cli, sets, new_reader, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("datasets.config.HF_ENDPOINT", hub.url)
+    monkeypatch.setattr("datasets.config.USE_PARQUET_EXPORT", False)
+    monkeypatch.setattr("datasets.config.HF_UPDATE_DOWNLOAD_COUNTS", False)
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "datasets")
     cli("publish", sets("text"), "--repo", "owner/texts")
     keys = {"subset": "needles", "split": "test", "tokenizer": str(hub.tokenizer)}
-    recipe = write_recipe(tmp_path, "hf:owner/texts", [300], **keys)
-    script = f"""
-import contextlib, os, hayrick
-from hayrick.cli.main import main
-with contextlib.redirect_stdout(sys.stderr):
-    assert not main(["build", "{recipe}"]) and not main(["publish", "out/hay-1.0.0", "--repo", "owner/hay"])
-os.environ["HAYRICK_CACHE"] = "reader"
-import json; print(json.dumps(next(hayrick.open("owner/hay").cases(depths=[100])).prompt()))"""
+    built = build(write_recipe(tmp_path, "hf:owner/texts", [300], **keys))
+    assert cli("publish", built.path, "--repo", "owner/hay").status == 0
+    new_reader()
     needle = read_jsonl(sets("text") / "answers.jsonl")[0]["needles"][0]["text"]
-    assert run_python(script, tmp_path).startswith(f"<context>\n{needle}\n\n")
-    source = hayrick.open(tmp_path / "out" / "hay-1.0.0").manifest["source"]
+    assert next(hayrick.open("owner/hay").cases(depths=[100])).prompt().startswith(f"<context>\n{needle}\n\n")
+    source = built.manifest["source"]
     assert source["revision"] == hub.repos["owner/texts"].resolve("main") and source["restricted"]
 
 

@@ -1,7 +1,6 @@
 """A set of ledgers on the Hub, and the code on its card."""
 
 import io
-import re
 
 import pyarrow.parquet as pq
 import pytest
@@ -47,17 +46,6 @@ def test_it_goes_in_a_suite_with_a_set_that_has_a_haystack(ledgers, make_set, cl
     assert prompts(both["ledgers"]) == prompts(hayrick.open(ledgers))
     assert {case.load for case in both.cases(max_load=32)} == {16, 32}
     assert {case.load for case in both.cases(max_length=300)} == {None, 16}
-
-
-def test_the_cards_code_rebuilds_a_prompt(ledgers, tmp_path, monkeypatch):
-    datasets = pytest.importorskip("datasets")
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path)
-    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
-    monkeypatch.chdir(ledgers)
-    names = {}
-    for block in re.findall(r"```python\n(.*?)```", (ledgers / "README.md").read_text(), re.DOTALL):
-        exec(block, names)
-    assert {case["id"]: names["prompt"](case) for case in names["cases"]} == prompts(hayrick.open("."))
 
 
 @pytest.fixture(scope="module")

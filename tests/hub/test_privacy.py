@@ -79,8 +79,9 @@ def test_your_own_words_stop_only_on_a_restricted_source(grid, make_set, stops, 
     (tmp_path / "questions.csv").write_text("needle,question,answer\nNotice is 45 days.,How long?,45 days\n")
     restricted = make_set([1000], grid=grid, license=None)
     assert stops(restricted) and stops(restricted, "--include-restricted")
-    assert cli("publish", restricted, "--repo", REPO, "--private").status == 0
-    assert cli("publish", make_set([1000], grid=grid, name="open"), "--repo", "owner/open").status == 0
+    assert cli("publish", restricted, "--repo", REPO, "--private", "--dry-run").status == 0
+    opened = make_set([1000], grid=grid, name="open")
+    assert cli("publish", opened, "--repo", "owner/open", "--dry-run").status == 0
     assert stops(restricted.parent)
 
 

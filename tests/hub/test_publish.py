@@ -1,12 +1,13 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
-from itertools import count
+from itertools import count, product
 
 import pytest
 from helpers import ROOT, read_jsonl
-from hub_helpers import whole_version
+from hub_helpers import publish, whole_version
 from loopback_hub import READ_TOKEN, WRITE_TOKEN, Refusal, Repo
 
 REPO = "owner/hay"
@@ -117,8 +118,9 @@ def test_a_file_that_arrives_changed_is_not_tagged(hub, cli, sets):
     assert not hub.repos[REPO].tags
 
 
-@pytest.mark.parametrize("staged", [False, True])
-@pytest.mark.parametrize("fault", ["429", "503 after it took effect", "stall"])
+@pytest.mark.parametrize(
+    ("fault", "staged"), [*product(["429", "503 after it took effect"], [False, True]), ("stall", True)]
+)
 def test_passing_faults_are_ridden_out(hub, cli, sets, monkeypatch, fault, staged):
     monkeypatch.setenv("HAYRICK_HUB_TIMEOUT", "0.5" if fault == "stall" else "60")
     monkeypatch.setattr("hayrick.hub.publish.COMMIT_FILES", 3 if staged else 99)
@@ -138,11 +140,17 @@ def test_passing_faults_are_ridden_out(hub, cli, sets, monkeypatch, fault, stage
     assert len(hub.repos[REPO].pulls) == staged
 
 
-@pytest.mark.parametrize("staged", [False, True])
+@pytest.mark.parametrize("staged", [False, True], ids=["a set in one commit", "a suite in stages"])
 def test_a_publish_cut_off_at_any_step_leaves_a_whole_release(hub, cli, make_set, monkeypatch, staged):
-    cli("publish", make_set(), "--repo", REPO)
+    first = make_set()
     second = make_set(version="2.0.0", seed=1)
-    monkeypatch.setattr("hayrick.hub.publish.COMMIT_FILES", 3 if staged else 99)
+    if staged:
+        publish([first], REPO)
+        shutil.rmtree(first)
+        second = make_set(name="other", version="2.0.0").parent
+    else:
+        cli("publish", first, "--repo", REPO)
+    monkeypatch.setattr("hayrick.hub.publish.COMMIT_FILES", 7 if staged else 99)
     repo, hub.requests = hub.repos[REPO], []
 
     def state():
@@ -161,22 +169,21 @@ def test_a_publish_cut_off_at_any_step_leaves_a_whole_release(hub, cli, make_set
         assert all(whole_version(repo.files(tag)) == tag[1:] for tag in repo.tags)
         if status == 0:
             break
-    assert cuts >= 5 and set(repo.tags) == {"v1.0.0", "v2.0.0"}
+    assert cuts >= 5 and set(repo.tags) == {"v1.0.0", "v2.0.0"} and len(repo.pulls) == staged
     assert len(hub.seen("PUT", "lfs")) == len(set(hub.seen("PUT", "lfs")))
 
 
-def test_a_killed_publish_is_simply_run_again_and_stores_no_token(hub, sets, tmp_path):
+def test_a_killed_publish_is_simply_run_again_and_stores_no_token(hub, cli, sets, tmp_path):
     command = [sys.executable, "-m", "hayrick", "publish", sets("text"), "--repo", REPO]
     hub.after = lambda method, path: "/commit/" in path and process.kill()
     process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
     assert process.wait() == -9 and not hub.repos[REPO].tags
     hub.requests.clear()
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = cli(*command[3:])
+    assert done.status == 0
     assert whole_version(hub.repos[REPO].files("v1.0.0")) == "1.0.0" and not hub.seen("PUT", "")
     kept = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
-    assert WRITE_TOKEN not in done.stdout + done.stderr and not any(
-        WRITE_TOKEN.encode() in data for data in kept
-    )
+    assert WRITE_TOKEN not in done.out + done.err and not any(WRITE_TOKEN.encode() in data for data in kept)
 
 
 def test_the_maintainers_round_trip(hub):

@@ -1,15 +1,12 @@
 import hashlib
 import json
 from collections import Counter
-from contextlib import suppress
 from datetime import datetime
-from itertools import count
 from types import SimpleNamespace
 
 import pytest
 from helpers import build, make_film, write_recipe
 from hub_helpers import publish, whole_version
-from loopback_hub import Refusal
 
 import hayrick
 from hayrick import HayrickError
@@ -130,34 +127,6 @@ def test_a_restricted_set_of_a_suite_is_withheld_and_rebuilt(hub, sets, make_set
         download(tmp_path / "copy", Wanted(Selection(), {"hay.tx": tmp_path / "hay.txt"}))
     download(tmp_path / "copy", Wanted(Selection(), {"hay.txt": tmp_path / "hay.txt"}))
     assert rendered(tmp_path / "copy" / closed.name) == rendered(closed)
-
-
-@pytest.mark.parametrize("staged", [False, True])
-def test_a_suite_cut_off_at_any_step_is_seen_whole_or_not_at_all(hub, sets, make_set, monkeypatch, staged):
-    publish([sets("text")], REPO)
-    folders = [sets("text"), make_set()]
-    monkeypatch.setattr("hayrick.hub.publish.COMMIT_FILES", 5 if staged else 99)
-    repo, hub.requests = hub.repos[REPO], []
-
-    def state():
-        return len(hub.blobs), len(repo.commits), len(repo.tags), [pull["status"] for pull in repo.pulls]
-
-    for cuts in count():
-        before, done = state(), None
-
-        def cut_off(method, path, before=before):
-            if state() != before:
-                raise Refusal(418)
-
-        hub.before = hub.after = cut_off
-        with suppress(HayrickError):
-            done = publish(folders, REPO, version="2.0.0")
-        assert whole_version(repo.files()) in ("1.0.0", "2.0.0") and cuts < 20
-        assert all(whole_version(repo.files(tag)) == tag[1:] for tag in repo.tags)
-        if done:
-            break
-    assert cuts >= 5 and set(repo.tags) == {"v1.0.0", "v2.0.0"} and len(repo.pulls) == staged
-    assert len(hub.seen("PUT", "lfs")) == len(set(hub.seen("PUT", "lfs")))
 
 
 @pytest.mark.parametrize("in_cache", [True, False])

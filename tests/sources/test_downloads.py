@@ -6,13 +6,15 @@ import zipfile
 from email.utils import formatdate
 
 import pytest
-from helpers import build, make_film, make_speech, prose, write_recipe
+from helpers import write_recipe
 from huggingface_hub import constants, get_session
 from loopback_hub import WRITE_TOKEN, Hub, Refusal, Repo, sha256
+from loopback_sources import contents, source_of
 
 from hayrick import HayrickError, bundled
 from hayrick._util.hashing import hash_data
 from hayrick._util.workers import silent
+from hayrick.builder.recipe_file import load_recipe
 from hayrick.hub.snapshot import Snapshot
 from hayrick.sources.catalog import find_pin
 from hayrick.sources.remote import RemoteFile
@@ -59,7 +61,7 @@ def pin(tmp_path, monkeypatch):
 @pytest.fixture
 def films(host, pin, tmp_path):
     """A recipe on a source laid out as the open films are, and its files."""
-    files = {name: make_film(tmp_path / name, n).read_bytes() for name, n in (("z.mov", 3), ("a.mkv", 2))}
+    files = {"z.mov": b"the first film", "a.mkv": b"the second film"}
     with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
         archive.writestr("a.mkv", files["a.mkv"])
     files["a.zip"] = zipped.getvalue()
@@ -77,21 +79,22 @@ def films(host, pin, tmp_path):
     return write_recipe(tmp_path / "recipes", "pinned", [5], 1, modality="video"), files
 
 
-def test_mirrors_give_the_same_set_and_get_no_token(host, films, tmp_path, monkeypatch):
-    recipe, _ = films
-    mirrored = build(recipe)
+def test_mirrors_give_the_same_files_and_get_no_token(host, films, tmp_path, monkeypatch):
+    recipe, files = films
+    expected = [files["z.mov"], files["a.mkv"]]
+    assert contents(source_of(recipe)) == expected
     host.requests.clear()
-    assert build(recipe, tmp_path / "warm").digest == mirrored.digest and not host.requests
+    assert contents(source_of(recipe)) == expected and not host.requests
     host.before = lambda *_: None
     monkeypatch.setenv("HAYRICK_CACHE", str(tmp_path / "other-cache"))
-    assert build(recipe, tmp_path / "direct").digest == mirrored.digest and not host.seen("GET", "mirror")
+    assert contents(source_of(recipe)) == expected and not host.seen("GET", "mirror")
     assert host.tokens == {""}
 
 
 def test_when_every_host_refuses_the_advice_is_not_about_the_hub(host, films):
     del host.repos["host/mirror"]
     with pytest.raises(HayrickError, match=r"403.*refuses this network.*404.*--source pinned=PATH") as raised:
-        build(films[0])
+        source_of(films[0])
     assert "hf auth" not in str(raised.value) and len(host.requests) == 3
 
 
@@ -179,29 +182,25 @@ def test_pinned_files_are_known_under_any_names(hub, pin, tmp_path, said, modali
     suffix, length = {"text": (".txt", 200), "video": (".mp4", 5), "audio": (".flac", 8)}[modality]
     (mine := tmp_path / "mine").mkdir()
     paths = [mine / f"{name}{suffix}" for name in ("z", "a", "extra")]
-    for number, path in enumerate(paths):
-        if modality == "text":
-            path.write_text(prose(30, number))
-        else:
-            (make_film if modality == "video" else make_speech)(path, 3 + number)
+    for path in paths:
+        path.write_text(path.stem)
     extra = paths.pop().rename(tmp_path / f"extra{suffix}")
     files = {f"{number}{suffix}": path.read_bytes() for number, path in enumerate(paths)}
     url = serve(hub, "files", files)
     pin(modality, [f'url = "{url}{name}"\nsha256 = "{sha256(data)}"' for name, data in files.items()])
-    keys = {"tokenizer": str(hub.tokenizer)} if modality == "text" else {}
-    recipe = write_recipe(tmp_path / "recipes", "pinned", [length], 1, modality=modality, **keys)
-    fetched = build(recipe)
+    recipe = write_recipe(tmp_path / "recipes", "pinned", [length], 1, modality=modality)
+    fetched = source_of(recipe)
+
+    def is_pinned(path):
+        source = source_of(recipe, path)
+        return not source.supplied and source.fingerprint == fetched.fingerprint
 
     paths[0].rename(mine / "z.download")
-    supplied = build(recipe, tmp_path / "supplied", mine)
-    assert supplied.digest == fetched.digest and supplied.manifest["source"] == fetched.manifest["source"]
-
+    assert is_pinned(mine)
     (mine / "z.download").rename(paths[0])
-    zipped = shutil.make_archive(tmp_path / "mine", "zip", mine)
-    assert build(recipe, tmp_path / "zipped", tmp_path / zipped).digest == fetched.digest
-
+    assert is_pinned(tmp_path / shutil.make_archive(tmp_path / "mine", "zip", mine))
     shutil.move(extra, mine)
-    assert build(recipe, tmp_path / "more", mine).manifest["source"]["substituted"]
+    assert source_of(recipe, mine).supplied
     assert f"also others, such as {extra.name}" in said()
 
 
@@ -211,6 +210,6 @@ def test_a_pinned_film_is_known_zipped_or_not(films, tmp_path, held):
     (tmp_path / "mine").mkdir()
     for name in ["z.mov", *held]:
         (tmp_path / "mine" / name).write_bytes(files[name])
-    source = build(recipe, supplied=tmp_path / "mine").manifest["source"]
-    assert source["sha256"] == hash_data([sha256(files["z.mov"]), sha256(files["a.mkv"])])
-    assert source["license"] == "cc0-1.0"
+    source = source_of(recipe, tmp_path / "mine")
+    assert contents(source) == [files["z.mov"], files["a.mkv"]]
+    assert source.terms(load_recipe(recipe), source.fingerprint).license == "cc0-1.0"

@@ -21,7 +21,7 @@ def test_freezing_records_hashes_and_sets_that_other_machines_are_held_to(hub, t
     monkeypatch.syspath_prepend(ROOT / "tools")
     import freeze
 
-    film = make_film(tmp_path / "film.mp4", 3).read_bytes()
+    film = make_film(tmp_path / "film.mp4", 3, rate=1).read_bytes()
     serve_catalogue(hub, [film_row("only")])
     hub.buckets[BUCKET] = {"only.mp4": film}
     shard = voxpopuli_shard(np.random.default_rng(0).integers(-3000, 3000, (3, 6 * 16_000), np.int16), 1)

@@ -12,10 +12,12 @@ import pytest
 import soundfile
 from helpers import build, make_film, make_speech, write_recipe
 from loopback_hub import Refusal, sha256
-from loopback_sources import serve_pinned, serve_repo, voxpopuli_shard
+from loopback_sources import contents, serve_pinned, serve_repo, source_of, voxpopuli_shard
 
 from hayrick import HayrickError, bundled
 from hayrick.sources.catalog import find_pin
+
+FILMS = [b"the first film" * 100, b"the second film"]
 
 
 @pytest.fixture
@@ -87,12 +89,23 @@ def test_a_tar_of_recordings_is_the_same_as_their_folder(tmp_path, samples):
             speech_set(tmp_path, [10], "cut.tar")
 
 
+@pytest.mark.parametrize(
+    ("field", "value"), [("flag_bits", 1), ("compress_type", 9)], ids=["locked", "Deflate64"]
+)
+def test_a_zip_that_cannot_be_unpacked_is_named(tmp_path, field, value):
+    with zipfile.ZipFile(tmp_path / "books.zip", "w") as archive:
+        archive.writestr("a.txt", "Hay.")
+        setattr(archive.getinfo("a.txt"), field, value)
+    with pytest.raises(HayrickError, match=r"books\.zip is locked .* unpack it"):
+        source_of(write_recipe(tmp_path, "books.zip", [200]))
+
+
 @pytest.fixture
 def films(hub, tmp_path, monkeypatch):
     """A recipe on a source of two films at URLs: one pinned, and one in a zip with no hash yet."""
     with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
-        archive.write(make_film(tmp_path / "b.mkv", 2), "b.mkv")
-    files = {"a.mp4": make_film(tmp_path / "a.mp4", 3).read_bytes(), "b.zip": zipped.getvalue()}
+        archive.writestr("b.mkv", FILMS[1])
+    files = {"a.mp4": FILMS[0], "b.zip": zipped.getvalue()}
     url = serve_repo(hub, "studio/films", files)
     monkeypatch.setattr(bundled, "SOURCE_PINS", tmp_path)
     (tmp_path / "films.toml").write_text(
@@ -109,25 +122,25 @@ def test_a_download_that_stops_half_way_is_an_error_and_a_rerun_goes_on(hub, fil
 
     hub.cut_once, hub.before = {"a.mp4"}, forbid_the_rest
     with pytest.raises(HayrickError, match=r"cannot download .*a\.mp4 \(HTTP 403"):
-        build(films)
+        source_of(films)
     (partial,) = empty_cache.rglob(".partial")
     whole = hub.repos["studio/films"].files()["a.mp4"]
     assert partial.read_bytes() == whole[: len(whole) // 2]
     # Only a download that resumes can get past a first half that is now wrong.
     hub.repos["studio/films"].files()["a.mp4"] = bytes(100) + whole[100:]
     hub.before = lambda *_: None
-    assert build(films).manifest["haystack"]["size"] == 5
+    assert contents(source_of(films)) == FILMS
 
 
-def test_a_file_with_no_hash_is_locked_on_first_fetch(hub, films, empty_cache, tmp_path):
-    first = build(films)
+def test_a_file_with_no_hash_is_locked_on_first_fetch(hub, films, empty_cache):
+    source_of(films)
     next(empty_cache.rglob("b.zip")).write_bytes(b"damaged")
-    assert build(films, tmp_path / "again").digest == first.digest
+    assert contents(source_of(films)) == FILMS
     for name, message in (("b.zip", "locked"), ("a.mp4", "pinned")):
         next(empty_cache.rglob(name)).unlink()
         hub.repos["studio/films"].files()[name] += b"changed"
         with pytest.raises(HayrickError, match=f"{name} does not match .*{message}"):
-            build(films, tmp_path / "changed")
+            source_of(films)
 
 
 def test_the_open_books_match_their_pins(samples, tmp_path):
