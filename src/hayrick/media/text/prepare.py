@@ -28,7 +28,7 @@ _ENTRY_VERSION = 3
 """Version 1 has no count of rows, and may hold a raw CSV or PDF. Version 2 lacks the documents' ends."""
 _ENDS = "ends.bin"
 
-_EXTRACTION_VERSION = 3
+_EXTRACTION_VERSION = 4
 
 Document = Iterable[str]
 Flaws = list[tuple[int, str, bool]]
