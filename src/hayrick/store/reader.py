@@ -48,18 +48,16 @@ class StoredSet:
     def cases(self, ids: Iterable[str] | None = None) -> Iterator[CaseRecord]:
         """The cases with these ids, or all of them, shortest first."""
         wanted = None if ids is None else set(ids)
-        for name in self._table("cases"):
-            with pq.ParquetFile(self.path(name)) as file:
-                for group in range(file.num_row_groups):
-                    if wanted is None or wanted.intersection(_column(file, group, "id")):
-                        for row in file.read_row_group(group, use_threads=False).to_pylist():
-                            if wanted is None or row["id"] in wanted:
-                                yield read_case(row, self._context)
+        for file, _, group in self._groups("cases"):
+            if wanted is None or wanted.intersection(_column(file, group, "id")):
+                for row in file.read_row_group(group, use_threads=False).to_pylist():
+                    if wanted is None or row["id"] in wanted:
+                        yield read_case(row, self._context)
 
     def needles(self) -> Iterator[StoredNeedle]:
-        for name in self._table("needles"):
-            with pq.ParquetFile(self.path(name)) as file:
-                yield from (StoredNeedle(**row) for row in file.read(use_threads=False).to_pylist())
+        for file, _, group in self._groups("needles"):
+            for row in file.read_row_group(group, use_threads=False).to_pylist():
+                yield StoredNeedle(**row)
 
     def row_at(self, offset: int) -> Row:
         name = self._shards[bisect_right(self._shard_starts, offset) - 1]["path"]
@@ -72,8 +70,11 @@ class StoredSet:
     def _checked(self, name: str) -> Path:
         return self._known_whole.get(name) or checked_path(self.folder, self.manifest, name)
 
-    def _table(self, table: str) -> list[str]:
-        return sorted(name for name in self.manifest["files"] if name.startswith(f"{table}/"))
+    def _groups(self, table: str) -> Iterator[tuple[pq.ParquetFile, str, int]]:
+        """For each row group of a table: its file, which is open, that file's name, and its number."""
+        for name in sorted(name for name in self.manifest["files"] if name.startswith(f"{table}/")):
+            with pq.ParquetFile(self.path(name)) as file:
+                yield from ((file, name, group) for group in range(file.num_row_groups))
 
     def _read_group_starts(self, name: str) -> list[int]:
         with pq.ParquetFile(self.path(name)) as file:
@@ -86,34 +87,34 @@ class StoredSet:
 
     def _read_places(self, table: str) -> dict[str, tuple[str, int, int]]:
         """The file, row group and row of each id."""
-        places = {}
-        for name in self._table(table):
-            with pq.ParquetFile(self.path(name)) as file:
-                for group in range(file.num_row_groups):
-                    for row, row_id in enumerate(_column(file, group, "id")):
-                        places[row_id] = name, group, row
-        return places
+        return {
+            row_id: (name, group, row)
+            for file, name, group in self._groups(table)
+            for row, row_id in enumerate(_column(file, group, "id"))
+        }
+
+    def _place(self, kind: str, row_id: str) -> tuple[str, int, int]:
+        places = self._places(f"{kind}s")
+        if row_id not in places:
+            raise HayrickError(f"{self.folder} has no {kind} {row_id!r}: build or download it again")
+        return places[row_id]
 
     def _read_needle(self, needle: str) -> bytes:
-        name, group, row = self._places("needles")[needle]
+        name, group, row = self._place("needle", needle)
         with pq.ParquetFile(self.path(name)) as file:
             return bytes(_column(file, group, "data")[row])
 
     def _read_context(self, context_id: str) -> Context:
-        if context_id not in self._places("contexts"):
-            raise HayrickError(f"{self.folder} has no context {context_id!r}: build or download it again")
-        name, group, row = self._places("contexts")[context_id]
+        name, group, row = self._place("context", context_id)
         (stored,) = self._context_group(name, group).slice(row, 1).to_pylist()
         return read_context(stored, Basis.in_manifest(self.manifest).of, self._ledger)
 
     def _ledger(self, ledger_id: str) -> PlacedLedger:
-        """A method, which unlike its cache can go to a worker with a case."""
+        """A case holds this method, which can be pickled for a worker. The cache itself cannot."""
         return self._recent_ledger(ledger_id)
 
     def _read_ledger(self, ledger_id: str) -> PlacedLedger:
-        if ledger_id not in self._places("ledgers"):
-            raise HayrickError(f"{self.folder} has no ledger {ledger_id!r}: build or download it again")
-        name, group, _ = self._places("ledgers")[ledger_id]
+        name, group, _ = self._place("ledger", ledger_id)
         return read_ledger(self.path(name), group, ledger_id)
 
     def _read_group(self, name: str, group: int) -> Any:

@@ -45,13 +45,13 @@ def new_context(
     basis_of: BasisOf,
 ) -> Context:
     hashed_pieces = list(map(attrgetter(*PIECE_FIELDS_1), pieces))
+    hashed_statements: object
     if isinstance(statements, StoredLedger):
-        sha256 = hash_data(scene, length, basis_of(pieces), hashed_pieces, statements.id)
-        context_id = f"context-{statements.load}-{scene}-{sha256[:10]}"
-        return Context(context_id, sha256, scene, length, pieces, statements)
-    hashed_statements = list(map(attrgetter(*STATEMENT_FIELDS_2), statements))
+        size, hashed_statements = statements.load, statements.id
+    else:
+        size, hashed_statements = length, list(map(attrgetter(*STATEMENT_FIELDS_2), statements))
     sha256 = hash_data(scene, length, basis_of(pieces), hashed_pieces, hashed_statements)
-    return Context(f"context-{length}-{scene}-{sha256[:10]}", sha256, scene, length, pieces, statements)
+    return Context(f"context-{size}-{scene}-{sha256[:10]}", sha256, scene, length, pieces, statements)
 
 
 def context_row(context: Context) -> dict[str, Any]:
