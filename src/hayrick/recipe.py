@@ -1,14 +1,14 @@
 """A recipe, checked and with every default filled in, and the readers of its values."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hayrick._util.hashing import hash_data
-from hayrick.errors import HayrickError
+from hayrick.errors import HayrickError, suggest
 
 COMMON_KEYS = (
     *("name", "version", "modality", "source", "seed", "answer_mark"),
@@ -75,8 +75,8 @@ class Grid:
     """For scenes that are ledgers, in place of `lengths`."""
     max_load: int | None = None
     """No higher load is built, though the set's answers still name them all."""
-    ledger_questions: int = 0
-    """How many are asked about each ledger, over all its tasks."""
+    questions: int = 1
+    """How many are asked at each length or load, depth and trial."""
 
     @property
     def built_loads(self) -> tuple[int, ...]:
@@ -89,10 +89,7 @@ class Grid:
 
     @property
     def case_count(self) -> int:
-        if self.loads:
-            return len(self.built_loads) * self.trials * self.ledger_questions
-        questions = len(self.rows) or len(self.tasks) * self.settings.get("questions", 0) or 1
-        return len(self.lengths) * len(self.depths) * self.trials * questions
+        return len(self.lengths or self.built_loads) * len(self.depths) * self.trials * self.questions
 
     @property
     def has_own_words(self) -> bool:
@@ -245,6 +242,30 @@ def _as_json(keys: dict[str, Any]) -> dict[str, Any]:
         return list(value) if isinstance(value, tuple) else value
 
     return {key: converted(value) for key, value in keys.items() if value is not None}
+
+
+def fold_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    """With each key in its one spelling."""
+    folded: dict[str, Any] = {}
+    for key, value in table.items():
+        name = key.lower().replace("-", "_").replace("licence", "license")
+        if name in folded:
+            raise HayrickError(f"{name!r} is given twice: keep one")
+        folded[name] = value
+    return folded
+
+
+def require_keys(table: Mapping[str, Any], *keys: str) -> None:
+    for key in keys:
+        if key not in table:
+            raise HayrickError(f"the key {key!r} is missing: add it")
+
+
+def read_name(value: object, key: str, known: Collection[str]) -> str:
+    name = read_text(value, key).lower()
+    if name not in known:
+        raise HayrickError(f"unknown {key} {value!r}: {suggest(name, known)}")
+    return name
 
 
 def read_text(value: object, key: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from hayrick._util.hashing import KeyedRng
 from hayrick._util.strings import fill
@@ -16,7 +16,6 @@ Holds = Callable[[str], bool]
 
 
 class Relation(NamedTuple):
-    name: str
     sentence: str
     """Says it in words, with the fields {key} and {value}."""
     is_literal: bool = False
@@ -33,17 +32,26 @@ class Statement(NamedTuple):
 
     @property
     def text(self) -> str:
-        _, sentence, is_literal = self.relation
+        sentence, is_literal = self.relation
         return sentence if is_literal else fill(sentence, key=self.key or "", value=self.value)
 
 
-@runtime_checkable
-class LedgerColumns(Protocol):
-    """Statements of one relation, which may be a million. `payers` and `payees` are places in `names`."""
+@dataclass(frozen=True, eq=False)
+class LedgerColumns(Sequence[Statement]):
+    """Statements of one relation. There may be a million, so each is made only when it is asked for."""
 
+    relation: Relation
     names: Sequence[str]
     payers: "NDArray[Any]"
+    """Places in `names`."""
     payees: "NDArray[Any]"
+
+    def __len__(self) -> int:
+        return len(self.payers)
+
+    def __getitem__(self, place: int) -> Statement:  # type: ignore[override]  # it takes no slice
+        depth = round(100 * (place % len(self)) / len(self), 4)
+        return Statement(self.relation, self.names[self.payers[place]], self.names[self.payees[place]], depth)
 
 
 class Question(NamedTuple):

@@ -11,6 +11,7 @@ import pytest
 import recount
 from helpers import GPT2, SMOL, build, make_film, make_speech, prose, read_jsonl, write_jsonl, write_recipe
 
+from hayrick.builder.suites import find_recipes
 from hayrick.errors import HayrickError
 
 ROWS = [
@@ -79,6 +80,21 @@ def test_bad_questions_show_as_that_and_not_as_a_short_context(own, cli, tmp_pat
 def test_a_manifest_builds_the_set_again_without_the_file_of_questions(own, tmp_path):
     again = build(own.path / "manifest.json", tmp_path, own.path.parents[1] / "book.txt")
     assert [case.id for case in again.cases()] == [case.id for case in own.cases()]
+
+
+def test_the_keys_of_a_grid_of_questions_may_have_capitals(tmp_path):
+    path = questions_recipe(tmp_path, [400])
+    clean = find_recipes([str(path)])
+    path.write_text(path.read_text().replace("[[grid]]", "[[Grid]]").replace("file =", "File ="))
+    assert find_recipes([str(path)]) == clean
+
+
+@pytest.mark.parametrize("task", ["questions", "Questions"])
+def test_a_grid_of_questions_stands_alone(tmp_path, task):
+    path = questions_recipe(tmp_path, [400], grid={"task": task})
+    path.write_text(path.read_text() + "[[grid]]\nlengths = [400]\ndepths = 1\n")
+    with pytest.raises(HayrickError, match="give it a recipe of its own"):
+        build(path)
 
 
 def test_the_card_puts_no_licence_of_ours_on_a_users_questions(own):

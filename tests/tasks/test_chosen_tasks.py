@@ -16,7 +16,7 @@ OWNER = """
 from hayrick.tasks.scene_task import Asked, Form, SceneTask, Written
 from hayrick.tasks.task import Setting
 
-OWNING = Form("The {key} owns the {value}.", relation="owns")
+OWNING = Form("The {key} owns the {value}.")
 QUESTION = Form("Who owns the {value}?")
 
 

@@ -15,10 +15,16 @@ SCENES = {16: 150, 32: 100, 64: 50, 256: 100, 4096: 8, 65_536: 1, 131_072: 1}
 each_load = pytest.mark.parametrize("load", SCENES)
 
 
+def pairs_of(scene):
+    names = scene.statements.names
+    payers, payees = scene.statements.payers.tolist(), scene.statements.payees.tolist()
+    return [(names[payer], names[payee]) for payer, payee in zip(payers, payees, strict=True)]
+
+
 @cache
 def scenes(load):
     drawn = (write_ledger(7, load, number) for number in range(SCENES[load]))
-    return [(list(scene.statements.pairs()), scene.questions) for scene in drawn]
+    return [(pairs_of(scene), scene.questions) for scene in drawn]
 
 
 def asked(load, task):
@@ -143,12 +149,10 @@ def test_a_ledger_follows_from_its_seed_load_and_number_and_not_from_its_tasks()
 
 
 def test_a_ledger_is_a_sequence_of_statements():
-    ledger = write_ledger(1, 16, 0).statements
-    statements = list(ledger)
-    assert [ledger[0], ledger[-1], ledger[2:9:3]] == [statements[0], statements[15], statements[2:9:3]]
-    assert [each.text for each in statements] == [
-        f"The {one} pays the {other}." for one, other in ledger.pairs()
-    ]
+    scene = write_ledger(1, 16, 0)
+    ledger, statements = scene.statements, list(scene.statements)
+    assert [ledger[0], ledger[-1]] == [statements[0], statements[15]]
+    assert [each.text for each in statements] == [f"The {a} pays the {b}." for a, b in pairs_of(scene)]
     assert [each.depth for each in statements] == sorted({each.depth for each in statements})
     with pytest.raises(IndexError):
         ledger[16]
@@ -158,23 +162,9 @@ def test_a_ledger_is_a_sequence_of_statements():
 def test_a_recipe_may_ask_for_another_number_of_questions(load, questions):
     for number in range(5):
         scene = write_ledger(3, load, number, questions=questions)
-        pairs = list(scene.statements.pairs())
+        pairs = pairs_of(scene)
         assert len({question.text for question in scene.questions}) == 3 * questions + 2
         assert all(tuple(solve(pairs, question.text)) == question.answers for question in scene.questions)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ({"load": 8}, "from 16 to 1,048,576"),
-        ({"load": 2**21}, "from 16 to 1,048,576"),
-        ({"load": 16, "tasks": ["ranks"]}, "unknown task 'ranks'"),
-        ({"load": 16, "questions": 3}, "too small for 3 questions"),
-    ],
-)
-def test_what_cannot_be_drawn_is_refused(arguments, message):
-    with pytest.raises(HayrickError, match=message):
-        write_ledger(seed=1, number=0, **arguments)
 
 
 def test_the_solver_on_a_ledger_written_out():

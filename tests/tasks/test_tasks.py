@@ -175,6 +175,7 @@ def test_a_hundred_needles_are_exact_and_spread(sources, tmp_path, cli, tokenize
         ("text", "order", {"values": ["rose", "prose", "x"]}, "part of another"),
         ("text", "count", {"values": ["Farmer"]}, "already holds 'Farmer'"),
         ("text", "order", {"values": ["magic", "aa", "bb"]}, "also in the wording"),
+        ("video", "needle", {"secret": "word", "depths": 1}, "'word' is also in the wording"),
         ("audio", "count", {"needle": "Das Wort ist {value}", "question": "?"}, "cannot say"),
         ("video", "count", {"values": ["草"]}, "set `font`"),
     ],

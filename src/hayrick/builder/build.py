@@ -39,18 +39,6 @@ from hayrick.version import VERSION
 
 log = logging.getLogger(__name__)
 
-_NO_SOURCE: SourceRecord = {
-    "name": "none",
-    "sha256": hash_bytes(b""),
-    "revision": None,
-    "license": "apache-2.0",
-    "credit": None,
-    "url": None,
-    "restricted": False,
-    "substituted": False,
-}
-"""For ledgers that are all Hayrick's own work."""
-
 
 @dataclass(frozen=True)
 class Built:
@@ -72,7 +60,7 @@ def build_all(
     """Build each named recipe or suite. One failure does not stop the others."""
     named = list(recipes_with_sources(names, sources, variant))
     require_extras(*(extra for recipe, supplied in named for extra in extras_to_build(recipe, supplied)))
-    # What lacks its source fails first, so that nobody learns of it hours later.
+    # A recipe that lacks its source fails first, so that nobody learns of it hours later.
     for recipe, supplied in sorted(named, key=lambda pair: _has_source(*pair)):
         try:
             yield build(recipe, out, supplied, workers)
@@ -107,20 +95,13 @@ def _cached_builds_folder(recipe: Recipe) -> Path:
     return cache_folder() / "sets" / "built" / hash_data(VERSION, CACHE_VERSION, recipe.resolved())[:16]
 
 
-def _locked_folder(recipe: Recipe, out: Path, held: ExitStack) -> Path:
-    """The lock lies beside the set, since builds that share `out` need not share a cache."""
-    out.mkdir(parents=True, exist_ok=True)
-    held.enter_context(temporary_lock(out / f".{recipe.folder_name}.lock"))
-    return out / recipe.folder_name
-
-
 def _build(
     recipe: Recipe, out: Path | None, supplied: Path | None, workers: Workers, held: ExitStack
 ) -> Built:
     cache = cache_folder()
     if out:
-        _existing(out / recipe.folder_name)  # what is in the way is said before anything is fetched
-    local_path(recipe, supplied)  # a missing source is said before a tokenizer is fetched
+        _existing(out / recipe.folder_name)  # refuses a folder that is in the way, before anything is fetched
+    local_path(recipe, supplied)  # refuses a missing source, before a tokenizer is fetched
     medium = MEDIA[recipe.modality]
     engine = medium.layout_engine(recipe)
     planner = Planner(recipe, engine)
@@ -128,7 +109,11 @@ def _build(
     found = [source.fingerprint, source.supplied] if source else []
     inputs = hash_data(VERSION, CACHE_VERSION, recipe.resolved(), *found, engine.inputs)
     # In the cache, an edited source gets a new folder, so that earlier predictions keep their set.
-    folder = _locked_folder(recipe, out or _cached_builds_folder(recipe) / inputs[:16], held)
+    out = out or _cached_builds_folder(recipe) / inputs[:16]
+    out.mkdir(parents=True, exist_ok=True)
+    # The lock lies beside the set, since builds that share `out` need not share a cache.
+    held.enter_context(temporary_lock(out / f".{recipe.folder_name}.lock"))
+    folder = out / recipe.folder_name
     existing = _existing(folder)
     intact = (
         existing is not None and "absent" not in existing and not damaged_files(folder, existing, workers)
@@ -144,17 +129,7 @@ def _build(
             engine.paper_wording.prompt.splitlines()[-1],
             json.dumps(medium.own_needle_prompt),
         )
-    if source:
-        haystack = medium.prepare(recipe, source, cache, workers)
-        source_record = _source_record(source, recipe, haystack.content_sha256)
-    else:
-        source_record = _ledger_source_record(medium.ledger_source)
-        haystack = Prepared([], source_record["sha256"])
-    if recipe.is_pictured:
-        credits = source_record["credit"], _ledger_source_record(medium.ledger_source)["credit"]
-        source_record["credit"] = ". ".join(credit.rstrip(".") for credit in credits if credit)
-    if haystack.films:
-        source_record["films"] = haystack.films
+    haystack, source_record = _prepare(recipe, source, workers)
     preparation = {**engine.preparation, **haystack.preparation}
     # A longer recipe takes more of a large source, which must not change the ids of the cases it had.
     basis = basis_of(source.fingerprint if source and source.large else haystack.content_sha256, preparation)
@@ -162,12 +137,10 @@ def _build(
     ledgers = Path(held.enter_context(tempfile.TemporaryDirectory()), "ledgers.parquet")
     with ledger_writer(ledgers) as keep:
         plan = planner.plan(placer, haystack.size, Basis(basis, haystack.films), keep, workers)
-    cases = [case for case in plan.cases if case.id not in (recipe.withdrawn or ())]
-    needles = {needle.id: needle for case in cases for needle in plan.needles.get(case.id, ())}
-    withdrawn = set(recipe.withdrawn or ()) - {case.id for case in plan.cases}
-    if withdrawn and not source_record["substituted"]:  # another source gives other ids
+    cases, unmade = plan.cases, set(recipe.withdrawn or ()) - plan.withdrawn
+    if unmade and not source_record["substituted"]:  # another source gives other ids
         raise HayrickError(
-            f"[withdrawn] names {min(withdrawn)!r}, which this recipe does not make: check the id"
+            f"[withdrawn] names {min(unmade)!r}, which this recipe does not make: check the id"
             + seed_advice(recipe.resolved())
         )
     if not cases:
@@ -200,8 +173,8 @@ def _build(
         },
         "files": {},
     }
-    if scenes := planner.scenes_record(cases):
-        manifest["scenes"] = scenes
+    if plan.scenes:
+        manifest["scenes"] = plan.scenes
     if recipe.is_twin:
         manifest["twin"] = True
     if recipe.variant:
@@ -215,15 +188,20 @@ def _build(
             return Built(folder, existing, written=False)
         log.warning("%s has damaged files: writing them again", folder)
     attachments = engine.attachments | ({LEDGERS_FILE: ledgers} if recipe.loads else {})
-    write_set(folder, manifest, haystack, cases, needles.values(), attachments, workers)
+    write_set(folder, manifest, haystack, plan, attachments, workers)
     return Built(folder, read_manifest(folder), written=True)
 
 
-def _source_record(source: Source, recipe: Recipe, content_sha256: str) -> SourceRecord:
-    terms = source.terms(recipe, content_sha256)
-    return {
+def _prepare(recipe: Recipe, source: Source | None, workers: Workers) -> tuple[Prepared, SourceRecord]:
+    medium = MEDIA[recipe.modality]
+    if not source:
+        record = _pictures_record(medium.ledger_source)
+        return Prepared([], record["sha256"]), record
+    haystack = medium.prepare(recipe, source, cache_folder(), workers)
+    terms = source.terms(recipe, haystack.content_sha256)
+    record = {
         "name": source.name,
-        "sha256": content_sha256,
+        "sha256": haystack.content_sha256,
         "revision": source.revision,
         "license": license_id(terms.license) if terms.license and is_open(terms.license) else terms.license,
         "credit": terms.credit,
@@ -231,18 +209,26 @@ def _source_record(source: Source, recipe: Recipe, content_sha256: str) -> Sourc
         "restricted": not is_open(terms.license),
         "substituted": terms.substituted,
     }
+    if recipe.is_pictured:
+        credits = terms.credit, _pictures_record(medium.ledger_source)["credit"]
+        record["credit"] = ". ".join(credit.rstrip(".") for credit in credits if credit)
+    if haystack.films:
+        record["films"] = haystack.films
+    return haystack, record
 
 
-def _ledger_source_record(name: str | None) -> SourceRecord:
-    if not (pin := find_pin(name or "")):
-        return _NO_SOURCE.copy()
-    assert pin.members_sha256
-    return _NO_SOURCE | {
-        "name": pin.name,
-        "sha256": pin.members_sha256,
-        "license": pin.license,
-        "credit": pin.credit,
-        "url": pin.url,
+def _pictures_record(name: str | None) -> SourceRecord:
+    """A ledger's only source is its pictures. Without them, it is all Hayrick's own work."""
+    pin = find_pin(name or "")
+    return {
+        "name": pin.name if pin else "none",
+        "sha256": str(pin.members_sha256) if pin else hash_bytes(b""),
+        "revision": None,
+        "license": pin.license if pin else "apache-2.0",
+        "credit": pin.credit if pin else None,
+        "url": pin.url if pin else None,
+        "restricted": False,
+        "substituted": False,
     }
 
 

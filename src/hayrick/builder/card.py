@@ -6,11 +6,12 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hayrick._util.markdown import fenced, link, plain, safe_url
 from hayrick._util.strings import format_bytes
 from hayrick.builder import describe
+from hayrick.builder.citation import citation
 from hayrick.case import CaseRecord
 from hayrick.media import medium_of, scale_of
 from hayrick.store.manifest import Manifest
@@ -23,19 +24,10 @@ PROMPTS = "prompts"
 _FIRST_NEEDLES_SHOWN = 3
 _TARGETS_SHOWN = 4
 _CELL_CHARACTERS = 300
-_HAYRICK_YEAR = 2026
-"""Of this release of Hayrick. A build must not read the clock, so this dates a set until it is published."""
 _HUB_LICENSES = re.compile(
     r"cc0-1\.0|cc-by-(2\.0|2\.5|3\.0|4\.0)|cc-by-sa-[34]\.0|mit|isc|apache-2\.0|bsd(-[23]-clause)?|mpl-2\.0"
     r"|unlicense|pddl|odc-by|odbl|gfdl|gpl-[23]\.0|agpl-3\.0|lgpl-(2\.1|3\.0)"
 )
-_TEX_WORDS = {
-    "\\": "textbackslash",
-    "{": "textbraceleft",  # BibTeX counts even an escaped brace
-    "}": "textbraceright",
-    "~": "textasciitilde",
-    "^": "textasciicircum",
-}
 
 
 @dataclass(frozen=True)
@@ -157,11 +149,12 @@ class CardSubject:
         return next((tier["length"] for tier in tiers), describe.lengths(self.manifest)[0])
 
     @property
-    def outline(self) -> str:
-        return _outline(self.examples[0], medium_of(self.manifest).has_plain_prompt)
-
-    def prompts_size(self, names: Iterable[str]) -> str:
-        return format_bytes(sum(self.manifest["release"]["prompts"][name]["size"] for name in names))
+    def license(self) -> str:
+        """Of what is published."""
+        source = self.manifest["source"]
+        if not self.has_haystack and not self.has_own_questions:
+            return "apache-2.0"
+        return "restricted" if source["restricted"] else str(source["license"])
 
 
 def prompt_stem(length: int) -> str:
@@ -191,16 +184,14 @@ def choose_examples(cases: Iterable[CaseRecord]) -> list[CaseRecord]:
 
 def card(subject: CardSubject) -> str:
     manifest = subject.manifest
-    name, version = manifest["name"], manifest["version"]
-    return _render(
-        subject,
-        [subject],
+    return _template().render(
         is_suite=False,
-        name=name,
-        version=version,
+        name=manifest["name"],
+        version=manifest["version"],
         description=manifest["recipe"].get("description"),
+        subject=subject,
+        subjects=[subject],
         configs=subject.configs,
-        citation=_citation(name, version, f"Digest {manifest['digest']}", [subject]),
     )
 
 
@@ -212,26 +203,14 @@ def suite_card(name: str, version: str, description: str | None, subjects: Seque
         for subject in sorted(subjects, key=lambda subject: subject is not first)
         for config, paths in subject.configs.items()
     }
-    return _render(
-        first,
-        subjects,
+    return _template().render(
         is_suite=True,
         name=name,
         version=version,
         description=description,
-        configs=configs,
-        citation=_citation(name, version, "Sets: " + ", ".join(each.title for each in subjects), subjects),
-    )
-
-
-def _render(subject: CardSubject, subjects: Sequence[CardSubject], **facts: Any) -> str:
-    return _template().render(
-        subject=subject,
+        subject=first,
         subjects=subjects,
-        homepage=_shared_homepage(subjects),
-        license_keys=_license_keys(subjects),
-        rules={case.rule for each in subjects for case in each.examples},
-        **facts,
+        configs=configs,
     )
 
 
@@ -245,17 +224,13 @@ def _template() -> "Template":
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(describe=describe, fenced=fenced, medium_of=medium_of, scale_of=scale_of)
-    environment.filters.update(
-        cell=_cell,
-        json=json.dumps,
-        link=link,
-        plain=plain,
-        safe_url=safe_url,
-        shell=shlex.join,
-        short_question=_short_question,
-        targets=_targets,
+    environment.globals.update(
+        citation=citation, describe=describe, fenced=fenced, medium_of=medium_of, scale_of=scale_of
     )
+    environment.filters.update(bytes=format_bytes, cell=_cell, json=json.dumps, shell=shlex.join)
+    environment.filters.update(link=link, plain=plain, safe_url=safe_url)
+    environment.filters.update(outline=_outline, short_question=_short_question, targets=_targets)
+    environment.tests.update(known_to_hub=_HUB_LICENSES.fullmatch)
     return environment.get_template("card.md.jinja")
 
 
@@ -308,58 +283,3 @@ def _targets(case: CaseRecord) -> str:
 
 def _cell(text: str) -> str:
     return plain(text if len(text) <= _CELL_CHARACTERS else text[:_CELL_CHARACTERS] + "…")
-
-
-def _license_keys(subjects: Sequence[CardSubject]) -> dict[str, str]:
-    """For the card's metadata."""
-    names = {_license(subject) for subject in subjects}
-    name = names.pop() if len(names) == 1 else "per-set"
-    return {"license": name} if _HUB_LICENSES.fullmatch(name) else {"license": "other", "license_name": name}
-
-
-def _license(subject: CardSubject) -> str:
-    source = subject.manifest["source"]
-    if not subject.has_haystack and not subject.has_own_questions:
-        return "apache-2.0"
-    return "restricted" if source["restricted"] else str(source["license"])
-
-
-def _shared_homepage(subjects: Sequence[CardSubject]) -> str | None:
-    """The one that the recipes state, unless they state several."""
-    stated = {subject.manifest["recipe"].get("homepage") for subject in subjects} - {None}
-    return stated.pop() if len(stated) == 1 else None
-
-
-def _citation(name: str, version: str, note: str, subjects: Sequence[CardSubject]) -> str:
-    recipes, address = [subject.manifest["recipe"] for subject in subjects], subjects[0].address
-    authors = dict.fromkeys(author for recipe in recipes for author in recipe.get("authors", ()))
-    unstated = address.year if address else _HAYRICK_YEAR
-    url = _shared_homepage(subjects) or (address.url if address else None)
-    fields = {
-        "title": f"{{{_tex(name)}}} {_tex(version)}: a long-context benchmark built with {{Hayrick}}",
-        "author": " and ".join(map(_author, authors)) or _unstated_author(address),
-        "year": max(int(recipe.get("year", unstated)) for recipe in recipes),
-        "url": url and safe_url(url),
-        "note": _tex(note),
-    }
-    lines = ",\n".join(f"  {field} = {{{value}}}" for field, value in fields.items() if value)
-    key = re.sub(r"[^A-Za-z0-9]+", "-", f"hayrick-{name}-{version}")
-    return f"@misc{{{key},\n{lines}\n}}"
-
-
-def _unstated_author(address: Address | None) -> str:
-    """Whoever publishes it."""
-    return f"{{{_tex(address.repo.partition('/')[0])}}}" if address else "Anonymous"
-
-
-def _author(name: str) -> str:
-    """Braces keep BibTeX from splitting a group's name."""
-    is_group = re.search(r"\sand\s", name, re.IGNORECASE) or name.count(",") > 1
-    return f"{{{_tex(name)}}}" if is_group else _tex(name)
-
-
-def _tex(text: str) -> str:
-    def escape(found: re.Match[str]) -> str:
-        return f"\\{_TEX_WORDS[found[0]]}{{}}" if found[0] in _TEX_WORDS else f"\\{found[0]}"
-
-    return re.sub(r"[\\{}~^&%$#_]", escape, " ".join(text.split()))

@@ -8,7 +8,7 @@ import secrets
 import tomllib
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,17 +16,16 @@ from hayrick._util.cache import cache_folder
 from hayrick._util.extras import require_extras
 from hayrick._util.workers import Workers
 from hayrick.builder.plan import Planner
-from hayrick.builder.recipe_file import parse_recipe, with_questions
+from hayrick.builder.recipe_file import parse_recipe
 from hayrick.errors import HayrickError, suggest
 from hayrick.media import MEDIA
 from hayrick.media.layout import LayoutEngine
 from hayrick.media.lengths import Scale
 from hayrick.media.protocol import Medium
-from hayrick.recipe import QUESTIONS, Recipe
+from hayrick.recipe import QUESTIONS, Grid, Recipe
 from hayrick.sources.archives import stated_sizes
 from hayrick.sources.listing import DOCUMENT_SUFFIXES, is_archive, walk
 from hayrick.sources.source import find_source
-from hayrick.tasks import all_tasks
 from hayrick.tasks.questions import QuestionWriter
 
 DEFAULT_TOKENIZER = "openai-community/gpt2"
@@ -71,18 +70,21 @@ def write_recipe(request: RecipeRequest, workers: Workers) -> NewRecipe:
     placer = engine.placer(haystack, cache, workers)
     source_length = int(placer.source_length)
 
-    lengths = recipe.grids[0].lengths if request.lengths else _fitting_lengths(scale, source_length)
-    recipe = _with_grid(recipe, lengths, recipe.grids[0].settings.get("per_context"))
+    (grid,) = recipe.grids
+    if not request.lengths:
+        grid = replace(grid, lengths=_fitting_lengths(scale, source_length))
     if request.needles:
-        recipe = _with_room_for_questions(recipe, engine, scale, keep_lengths=bool(request.lengths))
+        grid = _with_room_for_questions(grid, recipe, engine, scale, keep_lengths=bool(request.lengths))
+    if not request.lengths:
+        grid = replace(grid, lengths=_few(grid.lengths))
+    recipe = replace(recipe, grids=(grid,))
     planner = Planner(recipe, engine)
     planner.check_early()
     planner.check_source(placer)
     if recipe.longest > source_length:
         log.warning("warning: the source has only %s, so longer cases loop it", scale.in_words(source_length))
-    if not request.lengths:
-        recipe = _with_few_lengths(recipe)
-    _write_new(request.out, draft.text(recipe, source_length))
+    lengths = [scale.label(length) for length in grid.lengths]
+    _write_new(request.out, draft.text(lengths, grid.settings, scale.in_words(source_length)))
     return NewRecipe(recipe, source_length)
 
 
@@ -149,32 +151,24 @@ def _fitting_lengths(scale: Scale, source_length: int) -> tuple[int, ...]:
     )
 
 
-def _with_grid(recipe: Recipe, lengths: Sequence[int], per_context: int | None) -> Recipe:
-    settings = {"per_context": per_context} if per_context else {}
-    return replace(recipe, grids=(replace(recipe.grids[0], lengths=tuple(lengths), settings=settings),))
-
-
 def _with_room_for_questions(
-    recipe: Recipe, engine: LayoutEngine, scale: Scale, *, keep_lengths: bool
-) -> Recipe:
+    grid: Grid, recipe: Recipe, engine: LayoutEngine, scale: Scale, *, keep_lengths: bool
+) -> Grid:
     """Drops lengths that the needles would crowd. Where too few would be left, fewer questions share a context."""
-    (grid,) = recipe.grids
     must_fit = grid.lengths[0] if keep_lengths else grid.lengths[-3:][0]
     for per_context in range(grid.settings["per_context"], 0, -1):
-        (tried,) = _with_grid(recipe, grid.lengths, per_context).grids
-        needed = QuestionWriter(tried, recipe, engine, scale).smallest_length()
+        grid = replace(grid, settings={"per_context": per_context})
+        needed = QuestionWriter(grid, recipe, engine, scale).smallest_length()
         if needed <= must_fit:
             break
-    fitting = [length for length in grid.lengths if keep_lengths or length >= needed]
-    return _with_grid(recipe, fitting or grid.lengths[-1:], per_context)
+    fitting = tuple(length for length in grid.lengths if keep_lengths or length >= needed)
+    return replace(grid, lengths=fitting or grid.lengths[-1:])
 
 
-def _with_few_lengths(recipe: Recipe) -> Recipe:
+def _few(lengths: Sequence[int]) -> tuple[int, ...]:
     """The shortest, the longest, and others evenly between."""
-    (grid,) = recipe.grids
-    lengths = grid.lengths
     places = {round(step * (len(lengths) - 1) / (_MOST_LENGTHS - 1)) for step in range(_MOST_LENGTHS)}
-    return _with_grid(recipe, [lengths[place] for place in sorted(places)], grid.settings.get("per_context"))
+    return tuple(lengths[place] for place in sorted(places))
 
 
 @dataclass(frozen=True)
@@ -187,20 +181,34 @@ class _Draft:
 
     def parsed(self) -> Recipe:
         """With any lengths that were asked for, and otherwise one that stands in until the source is measured."""
-        table = tomllib.loads("\n".join([*self._top(), *self._grid(self.request.lengths or ["1"], None)]))
+        table = tomllib.loads(self.text(self.request.lengths or ["1"], settings={}, source_size=""))
         # The recipe's folder may not exist yet, so no path can lead through it.
         table["source"] = str(self.request.source.resolve())
         if self.request.needles:
-            table["grid"][0] = with_questions(table["grid"][0], self.request.needles)
+            table["grid"][0]["file"] = str(self.request.needles)
         if tokenizer := self._local_tokenizer():
             table["tokenizer"] = str(tokenizer.resolve())
-        return parse_recipe(table, self.request.out)
+        return parse_recipe(table, self.request.out, find_questions=Path)
 
-    def text(self, recipe: Recipe, source_length: int) -> str:
-        (grid,), scale = recipe.grids, self.medium.scale(recipe.options)
-        lines = self._top()
-        lines += self._grid(list(map(scale.label, grid.lengths)), grid.settings.get("per_context"))
-        lines.insert(lines.index("[[grid]]") + 2, f"# The source has {scale.in_words(source_length)}.")
+    def text(self, lengths: Sequence[str], settings: Mapping[str, int], source_size: str) -> str:
+        lines = [
+            *self._top(),
+            "[[grid]]",
+            f"task = {_quoted(QUESTIONS if self.request.needles else 'needle')}",
+            f"# The source has {source_size}.",
+            f"lengths = [{', '.join(map(_quoted, lengths))}]",
+            "depths = 5  # evenly, from the start to the end",
+        ]
+        if self.request.needles:
+            lines.append(f"file = {self._path(self.request.needles)}")
+        if self.request.needles and self.request.needles_encoding:
+            lines.append(f"encoding = {_quoted(self.request.needles_encoding)}")
+        if per_context := settings.get("per_context"):
+            lines += [
+                f"per_context = {per_context}  # so many questions share a context, which a server can cache",
+                "# To ask in another language, give the whole prompt:",
+                r'# prompt = "{context}\n\nFrage: {question}"',
+            ]
         return "\n".join(lines) + "\n"
 
     def _top(self) -> list[str]:
@@ -218,24 +226,6 @@ class _Draft:
             tokenizer = self._path(local) if local else _quoted(self.request.tokenizer or DEFAULT_TOKENIZER)
             lines.append(f"tokenizer = {tokenizer}  # lengths are in its tokens, so name your model's")
         return [*lines, f"seed = {self.seed}  # drawn for this recipe", ""]
-
-    def _grid(self, lengths: Sequence[str], per_context: int | None) -> list[str]:
-        lines = [
-            "[[grid]]",
-            f"task = {_quoted(QUESTIONS if self.request.needles else 'needle')}",
-            f"lengths = [{', '.join(map(_quoted, lengths))}]",
-            "depths = 5  # evenly, from the start to the end",
-        ]
-        if self.request.needles:
-            per_context = per_context or all_tasks()[QUESTIONS].settings["per_context"].default
-            lines += [
-                f"file = {self._path(self.request.needles)}",
-                *([f"encoding = {_quoted(encoding)}"] if (encoding := self.request.needles_encoding) else []),
-                f"per_context = {per_context}  # so many questions share a context, which a server can cache",
-                "# To ask in another language, give the whole prompt:",
-                r'# prompt = "{context}\n\nFrage: {question}"',
-            ]
-        return lines
 
     def _local_tokenizer(self) -> Path | None:
         path = Path(self.request.tokenizer or "").expanduser()

@@ -1,7 +1,7 @@
 """From a recipe's grids to its cases: each task writes its scenes, and the medium lays each into a context."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
@@ -23,11 +23,14 @@ from hayrick.tasks.task import Cell, GridWriter
 
 class Plan(NamedTuple):
     cases: list[CaseRecord]
-    needles: Mapping[str, Sequence[StoredNeedle]]
-    """By case."""
+    needles: list[StoredNeedle]
     chance: list[float | None]
     """By grid."""
     bank: list[str]
+    scenes: ScenesRecord | None
+    """None if no context is shared."""
+    withdrawn: set[str]
+    """The ids of the cases that were made and left out."""
 
 
 class Planner:
@@ -53,7 +56,8 @@ class Planner:
     ) -> Plan:
         """Each ledger goes to `keep` as soon as it is laid out, and the plan holds none in memory."""
         self.check_source(placer)
-        cases, needles = [], {}
+        cases, withdrawn = [], set()
+        needles: dict[str, StoredNeedle] = {}
         for where, cell in workers.track("plan contexts", self._cells()):
             writer = self._writers[where]
             with located(where):
@@ -62,14 +66,17 @@ class Planner:
                 layout = placer.place(replace(request, start=self._start(cell, haystack_size)))
             context = _context(cell, layout, basis, keep) if writer.cutting.is_shared else None
             for case in self._cases(cell, scene, layout, basis, context):
-                cases.append(case)
-                needles[case.id] = layout.stored
+                if case.id in (self._recipe.withdrawn or ()):
+                    withdrawn.add(case.id)
+                else:
+                    cases.append(case)
+                    needles |= {needle.id: needle for needle in layout.stored}
         writers = self._writers.values()
         bank = sorted({word for writer in writers for word in writer.bank})
-        return Plan(cases, needles, [writer.chance for writer in writers], bank)
+        chance = [writer.chance for writer in writers]
+        return Plan(cases, list(needles.values()), chance, bank, self._scenes_record(cases), withdrawn)
 
-    def scenes_record(self, cases: Sequence[CaseRecord]) -> ScenesRecord | None:
-        """None if no context is shared."""
+    def _scenes_record(self, cases: Sequence[CaseRecord]) -> ScenesRecord | None:
         if not (sizes := [len(case.in_scene.context.statements) for case in cases if case.in_scene]):
             return None
         (writer,) = self._writers.values()
@@ -98,10 +105,9 @@ class Planner:
 
     def _start(self, cell: Cell, haystack_size: int) -> int:
         """Cases of one length and trial share it, so that a prefix cache can serve them."""
-        rng = KeyedRng(str(self._recipe.seed))
-        return (
-            rng.below(haystack_size, "start", cell.length, cell.trial) if cell.trial and haystack_size else 0
-        )
+        if not cell.trial or not haystack_size:
+            return 0
+        return KeyedRng(str(self._recipe.seed)).below(haystack_size, "start", cell.length, cell.trial)
 
     def _cases(
         self, cell: Cell, scene: Scene, layout: Layout, basis: Basis, context: Context | None

@@ -2,15 +2,15 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from hayrick._util.files import remove
 from hayrick._util.workers import Workers
 from hayrick.builder.card import CardSubject, card, choose_examples
+from hayrick.builder.plan import Plan
 from hayrick.builder.scorer_file import scorer_source
 from hayrick.builder.verify import verify_cases, verify_files
-from hayrick.case import CaseRecord, StoredNeedle
 from hayrick.media import medium_of
 from hayrick.media.haystack import Prepared, write_shards
 from hayrick.store.manifest import ANSWERS, MANIFEST, Manifest, answer_line, file_record, manifest_text
@@ -22,17 +22,19 @@ def write_set(
     folder: Path,
     manifest: Manifest,
     haystack: Prepared,
-    cases: Sequence[CaseRecord],
-    needles: Iterable[StoredNeedle],
+    plan: Plan,
     attachments: Mapping[str, Path],
     workers: Workers,
 ) -> None:
     """Fill a folder beside `folder`, then rename it. A killed build leaves that folder, to go on from."""
     staging = folder.with_name(f".{folder.name}.partial")
+    cases, storage = plan.cases, medium_of(manifest).storage
     try:
-        files = write_shards(haystack, medium_of(manifest).storage, staging, workers)
+        files = write_shards(haystack, storage, staging, workers)
         _keep_only(staging, set(files))
-        _write_cases(staging, manifest, cases, needles)
+        write_cases(staging, cases, plan.needles, storage.needle_group_rows)
+        with (staging / ANSWERS).open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(json.dumps(answer_line(case, manifest)) + "\n" for case in cases)
         (staging / "score.py").write_text(scorer_source({case.rule for case in cases}), "utf-8", newline="\n")
         for name, original in attachments.items():
             (staging / name).parent.mkdir(exist_ok=True)
@@ -65,14 +67,6 @@ def _verify(stored: StoredSet, workers: Workers) -> None:
     sample = stored.answers[:1] if not affordable else affordable[:5] + middles[-1:]
     if sample[0]["length"] <= 10 * quick:
         verify_cases(stored, sample, workers)
-
-
-def _write_cases(
-    folder: Path, manifest: Manifest, cases: Sequence[CaseRecord], needles: Iterable[StoredNeedle]
-) -> None:
-    write_cases(folder, cases, needles, medium_of(manifest).storage.needle_group_rows)
-    with (folder / ANSWERS).open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(json.dumps(answer_line(case, manifest)) + "\n" for case in cases)
 
 
 def _keep_only(staging: Path, names: set[str], *, marks: bool = True) -> None:

@@ -8,7 +8,7 @@ from hayrick.tasks.gate_task import StartedQuestion, gate_words
 from hayrick.tasks.scene_task import Form, SceneContext, SceneTask, Written
 from hayrick.tasks.task import Setting
 
-LINK = Form("The {key} borrows the code word of the {value}.", relation="borrows from")
+LINK = Form("The {key} borrows the code word of the {value}.")
 # Models go on with "of the ..." after a start that ends in "code word", and with a quotation mark after most others.
 QUESTION = StartedQuestion(Form("Which code word does the {key} borrow?"), recall.QUESTION.reply_start)
 
@@ -24,11 +24,7 @@ def write(context: SceneContext) -> Written:
     near = list(map(LINK.statement, firsts, [str(each.key) for each in lent], context.depths(count, "near")))
     far = list(map(LINK.statement, seconds, firsts, context.depths(count, "far")))
     chains = [*zip(near, lent, strict=True), *zip(far, near, lent, strict=True)]
-    values = [each.value for each in entries]
-    questions = [
-        QUESTION.ask(chain[0].key, chain[-1].value, values, chain) for chain in context.to_ask(chains)
-    ]
-    return Written(near + far, questions)
+    return Written(near + far, [QUESTION.ask(chain, entries) for chain in context.to_ask(chains)])
 
 
 def solve(statements: Sequence[str], question: str) -> list[str] | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hayrick.spec import Statement
-from hayrick.tasks.scene_task import Asked, Form
+from hayrick.tasks.scene_task import Asked, Form, SceneContext, Written
 
 
 @cache
@@ -24,10 +24,18 @@ class StartedQuestion(NamedTuple):
     question: Form
     reply_start: Form
 
-    def ask(self, key: object, answer: object, options: Sequence[str], targets: Sequence[Statement]) -> Asked:
-        return Asked(
-            self.question.write(key=key), [str(answer)], options, targets, self.reply_start.write(key=key)
-        )
+    def ask(self, chain: Sequence[Statement], entries: Sequence[Statement]) -> Asked:
+        """About the chain's first key. The answer is its last value, and a reply might give any entry's."""
+        key, options = chain[0].key, [entry.value for entry in entries]
+        text, start = self.question.write(key=key), self.reply_start.write(key=key)
+        return Asked(text, [chain[-1].value], options, chain, start)
+
+    def with_entries(
+        self, context: SceneContext, form: Form, keys: Sequence[str], values: Sequence[str]
+    ) -> Written:
+        """A statement of each key's value, and questions about some of them."""
+        entries = list(map(form.statement, keys, values, context.depths(len(keys))))
+        return Written(entries, [self.ask([entry], entries) for entry in context.to_ask(entries)])
 
     def look_up(self, answers: dict[str, str], question: str) -> list[str] | None:
         """As `SceneTask.solve`, given the answer for each key."""

@@ -42,9 +42,6 @@ def solve(statements: Sequence[str], question: str) -> list[str] | None:
 
 SCENE_TASK = SceneTask(
     "indirect",
-    settings={},
-    forms=[],
-    names_needed=lambda settings: 0,
     write=write,
     chance=chance,
     solve=solve,

@@ -3,73 +3,53 @@
 A ledger follows from the seed, its load and its number, and never from its tasks, a medium or a tokenizer.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from itertools import islice
-from typing import overload
 
-from hayrick._util.hashing import hash_data
-from hayrick.errors import HayrickError, suggest
-from hayrick.spec import Question, Relation, Scene, Statement
+from hayrick._util.hashing import KeyedRng, hash_data
+from hayrick.errors import HayrickError
+from hayrick.recipe import LOADS, MAX_SCENES_PER_LENGTH
+from hayrick.spec import Holds, LedgerColumns, Question, Relation, Scene
 from hayrick.tasks import ledger_chance
-from hayrick.tasks.ledger_draws import Draws, Integers
+from hayrick.tasks.ledger_draws import Draws
 from hayrick.tasks.ledger_names import spell
 from hayrick.tasks.ledger_payments import Shape, draw_payments
-from hayrick.tasks.ledger_tasks import LEDGER_TASKS as LEDGER_TASKS
-from hayrick.tasks.ledger_tasks import Pairs
+from hayrick.tasks.ledger_tasks import LEDGER_TASKS, Pairs
+from hayrick.tasks.task import Cell, GridWriter
 
-PAYS = Relation("pays", "The {key} pays the {value}.")
-LOADS = range(16, 2**20 + 1)
+PAYS = Relation("The {key} pays the {value}.")
 MAX_TARGETS = 8
 
 
-class Ledger(Sequence[Statement]):
-    """Makes each statement only when it is asked for. `payers` and `payees` are places in `names`."""
+class LedgerWriter(GridWriter):
+    """For a grid of scenes with `loads`: each context is one ledger, and there is no haystack."""
 
-    def __init__(self, names: Sequence[str], payers: Integers, payees: Integers) -> None:
-        self.names, self.payers, self.payees = names, payers, payees
+    def cells(self) -> list[Cell]:
+        """A load has the same scenes in every set, whatever other loads or how many more scenes a recipe has."""
+        cells = []
+        for load in self.grid.built_loads:
+            for trial in range(self.grid.trials):
+                number = LOADS.index(load) * MAX_SCENES_PER_LENGTH + trial
+                rng = KeyedRng(hash_data(self.recipe.seed, "ledger context", number))
+                cells.append(Cell(0, trial, rng, number=number, load=load))
+        return cells
 
-    def __len__(self) -> int:
-        return len(self.payers)
-
-    @overload
-    def __getitem__(self, index: int) -> Statement: ...
-
-    @overload
-    def __getitem__(self, index: slice) -> list[Statement]: ...
-
-    def __getitem__(self, index: int | slice) -> Statement | list[Statement]:
-        if isinstance(index, slice):
-            return [self[place] for place in range(len(self))[index]]
-        place = range(len(self))[index]
-        return self._statement(place, self.names[self.payers[place]], self.names[self.payees[place]])
-
-    def __iter__(self) -> Iterator[Statement]:
-        return (self._statement(place, *pair) for place, pair in enumerate(self.pairs()))
-
-    def pairs(self) -> Iterator[tuple[str, str]]:
-        """The payer and the payee of each statement."""
-        name = self.names.__getitem__
-        return zip(map(name, self.payers.tolist()), map(name, self.payees.tolist()), strict=True)
-
-    def _statement(self, place: int, payer: str, payee: str) -> Statement:
-        return Statement(PAYS, payer, payee, round(100 * place / len(self), 4))
+    def write(self, cell: Cell, in_haystack: Holds) -> Scene:
+        questions = self.grid.settings["questions"]
+        return write_ledger(self.recipe.seed, cell.load, cell.number, self.grid.tasks, questions)
 
 
 def write_ledger(
     seed: int, load: int, number: int, tasks: Iterable[str] = LEDGER_TASKS, questions: int = 2
 ) -> Scene:
     """Where more than MAX_TARGETS statements decide an answer, its targets are the last of them."""
-    if load not in LOADS:
-        raise HayrickError(f"a load must be from {LOADS[0]} to {LOADS[-1]:,} statements, not {load:,}")
     draws = Draws(hash_data(seed, "ledger", load, number))
     payments = draw_payments(draws, Shape.of(load, questions))
     names = spell(payments.spellings)
     asked: list[Question] = []
     for name in tasks:
-        if name not in LEDGER_TASKS:
-            raise HayrickError(f"unknown task {name!r} in 'tasks': {suggest(name, LEDGER_TASKS)}")
         task = LEDGER_TASKS[name]
-        wanted = 1 if task.is_asked_once else questions
+        wanted = task.question_count(questions)
         subjects = list(islice(task.subjects(payments, draws.within("questions", name)), wanted))
         if len(subjects) < wanted:
             raise HayrickError(
@@ -87,7 +67,7 @@ def write_ledger(
             )
             for subject in subjects
         ]
-    return Scene(Ledger(names, payments.payers, payments.payees), tuple(asked))
+    return Scene(LedgerColumns(PAYS, names, payments.payers, payments.payees), tuple(asked))
 
 
 def solve(pairs: Pairs, question: str) -> list[str]:

@@ -41,7 +41,6 @@ class Subject(NamedTuple):
 
 @dataclass(frozen=True)
 class LedgerTask:
-    name: str
     asks: str
     """What it asks, in one sentence for the reader of a report."""
     question: Form
@@ -51,6 +50,10 @@ class LedgerTask:
     """From the statements, and the fields of the question."""
     chance: Callable[[Shape], float]
     is_asked_once: bool = False
+
+    def question_count(self, questions: int) -> int:
+        """In one ledger, where the grid asks for `questions` of each task."""
+        return 1 if self.is_asked_once else questions
 
     def solve(self, pairs: Pairs, question: str) -> list[str] | None:
         """Empty if the pairs do not tell, and None for another task's question."""
@@ -127,55 +130,47 @@ def _creditors(pairs: Pairs, asked: Mapping[str, str]) -> list[str]:
 
 
 LEDGER_TASKS: Mapping[str, LedgerTask] = {
-    task.name: task
-    for task in (
-        LedgerTask(
-            "find",
-            "Say whom one name pays.",
-            Form(f"Whom does the {{payer}} pay? {_ONE_NAME}"),
-            _find_subjects,
-            _payees,
-            ledger_chance.find,
+    "find": LedgerTask(
+        "Say whom one name pays.",
+        Form(f"Whom does the {{payer}} pay? {_ONE_NAME}"),
+        _find_subjects,
+        _payees,
+        ledger_chance.find,
+    ),
+    "rank": LedgerTask(
+        "Say whom one name pays the n-th time.",
+        Form(
+            "Take only the payments that the {payer} makes, in order from the start. "
+            f"Whom does it pay in the {{ordinal}} of them? {_ONE_NAME}"
         ),
-        LedgerTask(
-            "rank",
-            "Say whom one name pays the n-th time.",
-            Form(
-                "Take only the payments that the {payer} makes, in order from the start. "
-                f"Whom does it pay in the {{ordinal}} of them? {_ONE_NAME}"
-            ),
-            _rank_subjects,
-            _ranked_payee,
-            ledger_chance.rank,
+        _rank_subjects,
+        _ranked_payee,
+        ledger_chance.rank,
+    ),
+    "total": LedgerTask(
+        "Count the payments that one name makes.",
+        Form(
+            "How many payments does the {payer} make? Do not count those that it receives. "
+            f"{_ENDING}the number, in digits."
         ),
-        LedgerTask(
-            "total",
-            "Count the payments that one name makes.",
-            Form(
-                "How many payments does the {payer} make? Do not count those that it receives. "
-                f"{_ENDING}the number, in digits."
-            ),
-            _total_subjects,
-            _total,
-            ledger_chance.total,
-        ),
-        LedgerTask(
-            "mutual",
-            "Find the only two names that pay each other.",
-            Form(f"Exactly two names pay each other. Which two? {_TWO_NAMES}"),
-            _mutual_subjects,
-            _mutual_payers,
-            ledger_chance.mutual,
-            is_asked_once=True,
-        ),
-        LedgerTask(
-            "balance",
-            "Find the only name that is paid more often than it pays.",
-            Form(f"Exactly one name is paid more often than it pays. Which one? {_ONE_NAME}"),
-            _balance_subjects,
-            _creditors,
-            ledger_chance.balance,
-            is_asked_once=True,
-        ),
-    )
+        _total_subjects,
+        _total,
+        ledger_chance.total,
+    ),
+    "mutual": LedgerTask(
+        "Find the only two names that pay each other.",
+        Form(f"Exactly two names pay each other. Which two? {_TWO_NAMES}"),
+        _mutual_subjects,
+        _mutual_payers,
+        ledger_chance.mutual,
+        is_asked_once=True,
+    ),
+    "balance": LedgerTask(
+        "Find the only name that is paid more often than it pays.",
+        Form(f"Exactly one name is paid more often than it pays. Which one? {_ONE_NAME}"),
+        _balance_subjects,
+        _creditors,
+        ledger_chance.balance,
+        is_asked_once=True,
+    ),
 }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hayrick.tasks.scene_task import Asked, Form, SceneContext, SceneTask, Settings, Written
 from hayrick.tasks.task import Setting
 
-ENTRY = Form("The word for {key} is {value}.", relation="word for")
+ENTRY = Form("The word for {key} is {value}.")
 QUESTION = Form("What is the word for {key}? If no statement gives one, the answer is none.")
 ABSENT_ONE_IN = 4
 

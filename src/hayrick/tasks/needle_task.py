@@ -21,9 +21,9 @@ from hayrick.spec import (
     Units,
     Wording,
 )
-from hayrick.tasks.task import REQUIRED, Cell, GridWriter, Search, Setting, Task
+from hayrick.tasks.task import REQUIRED, Cell, GridWriter, Setting, Task
 
-# Strict scoring lets a reply name two stray words of the bank, so a blind one gets three guesses.
+# Strict scoring lets a reply name two stray words of the bank, so a reply that only guesses has three tries.
 _GUESSES = 3
 _CELLS_TRIED_EARLY = 20
 
@@ -57,10 +57,10 @@ class TaskContext:
         return [100 * (n + (1 + self.rng.below(999, "depth", n)) / 1000) / count for n in range(count)]
 
     def needle(self, key: str | None, value: str, depth: float) -> Statement:
-        return Statement(Relation("needle", self.wording.needle), key, value, depth)
+        return Statement(Relation(self.wording.needle), key, value, depth)
 
     def link(self, key: str, next_key: str, depth: float) -> Statement:
-        return Statement(Relation("link", self.wording.link), key, next_key, depth)
+        return Statement(Relation(self.wording.link), key, next_key, depth)
 
     def scene(
         self,
@@ -126,11 +126,13 @@ class _Writer(GridWriter):
         wording = phrasing.paper_wording if grid.task == "needle" else phrasing.wording
         if keyed:
             wording = replace(wording, needle=phrasing.keyed_needle)
-        self._write, self._wording, self.cutting = write, replace(wording, **grid.wording), cutting
+        self._wording = replace(wording, **grid.wording)
+        self._write, self.cutting = write, cutting
         super().__init__(grid, recipe, phrasing, units)
         self._names = phrasing.vocabulary(self._wording.needle).with_own(grid.keys, grid.values)
         self.bank = () if grid.secret else self._names.values or ()
-        guess = 1 if grid.secret else min(1, (_GUESSES if self.bank else 1) / self._names.value_count)
+        guesses = _GUESSES if self.bank else 1
+        guess = 1 if grid.secret else min(1, guesses / self._names.value_count)
         self.chance = chance(grid.settings, guess) if chance else None
 
     def prompt(self) -> str:
@@ -142,7 +144,7 @@ class _Writer(GridWriter):
     def write(self, cell: Cell, in_haystack: Holds) -> Scene:
         scene = self._scene(cell, in_haystack)
         request = self.request(cell, scene)
-        if self.grid.wording or self.grid.values:
+        if self.grid.has_own_words or self.grid.secret:
             _refuse_given_away(scene, request)
         if (needed := self.phrasing.smallest_length(request)) > cell.length:
             # Needles are drawn afresh at each length, so each length is tried with its own.
@@ -158,9 +160,6 @@ class _Writer(GridWriter):
     def check_early(self) -> None:
         for cell in self._cells_at(self.grid.lengths[0])[:_CELLS_TRIED_EARLY]:
             self.write(cell, lambda value: False)
-
-    def check_source(self, source_length: float, search: Search) -> None:
-        """Any will do: it may loop, and values are drawn from those that it lacks."""
 
     def _cells_at(self, length: int) -> list[Cell]:
         grid, cells = self.grid, []

@@ -6,7 +6,7 @@ from hayrick.spec import Statement
 from hayrick.tasks.scene_task import Asked, Form, SceneContext, SceneTask, Settings, Written
 from hayrick.tasks.task import Setting
 
-SAYING = Form("The {key} says {value}.", relation="says")
+SAYING = Form("The {key} says {value}.")
 QUESTION = Form(
     'Several statements begin "The {key} says". '
     "Counting from the start, what does it say in the {ordinal} of them?"

@@ -7,18 +7,14 @@ from hayrick.tasks.gate_task import StartedQuestion, gate_words
 from hayrick.tasks.scene_task import Form, SceneContext, SceneTask, Written
 from hayrick.tasks.task import Setting
 
-ENTRY = Form("The {key} box holds the {value}.", relation="box holds")
+ENTRY = Form("The {key} box holds the {value}.")
 QUESTION = StartedQuestion(Form("What does the {key} box hold?"), Form("The {key} box holds the"))
 
 
 def write(context: SceneContext) -> Written:
     side, names = context.settings["pair_words"], context.names
     keys = list(map(" ".join, product(names[:side], names[side : 2 * side])))
-    values = names[2 * side :]
-    entries = list(map(ENTRY.statement, keys, values, context.depths(len(keys))))
-    return Written(
-        entries, [QUESTION.ask(each.key, each.value, values, [each]) for each in context.to_ask(entries)]
-    )
+    return QUESTION.with_entries(context, ENTRY, keys, values=names[2 * side :])
 
 
 def solve(statements: Sequence[str], question: str) -> list[str] | None:

@@ -149,7 +149,7 @@ def _scene(depths: dict[OwnQuestion, float], rng: KeyedRng) -> Scene:
     """The needles at their depths, and the decoys at random ones."""
 
     def stated(text: str, value: str, depth: float) -> Statement:
-        return Statement(Relation("own", text, is_literal=True), "", value, depth)
+        return Statement(Relation(text, is_literal=True), "", value, depth)
 
     needles = [stated(row.needle, row.answer, depth) for row, depth in depths.items()]
     texts = list(dict.fromkeys(decoy for row in depths for decoy in row.decoys))

@@ -6,16 +6,12 @@ from hayrick.tasks.gate_task import StartedQuestion, gate_words
 from hayrick.tasks.scene_task import Form, SceneContext, SceneTask, Written
 from hayrick.tasks.task import Setting
 
-ENTRY = Form("The code word for {key} is {value}.", relation="code word for")
+ENTRY = Form("The code word for {key} is {value}.")
 QUESTION = StartedQuestion(Form("What is the code word for {key}?"), Form("The code word for {key} is"))
 
 
 def write(context: SceneContext) -> Written:
-    keys, values = context.names[::2], context.names[1::2]
-    entries = list(map(ENTRY.statement, keys, values, context.depths(len(keys))))
-    return Written(
-        entries, [QUESTION.ask(each.key, each.value, values, [each]) for each in context.to_ask(entries)]
-    )
+    return QUESTION.with_entries(context, ENTRY, keys=context.names[::2], values=context.names[1::2])
 
 
 def solve(statements: Sequence[str], question: str) -> list[str] | None:

@@ -11,10 +11,9 @@ QUESTION = StartedQuestion(Form("What is the {key}'s code word?"), Form("The {ke
 
 def write(context: SceneContext) -> Written:
     entries, recall_questions = context.earlier["recall"]
-    values = [each.value for each in entries]
     taken = {asked.targets[0] for asked in recall_questions}
     subjects = context.to_ask([each for each in entries if each not in taken])
-    return Written([], [QUESTION.ask(each.key, each.value, values, [each]) for each in subjects])
+    return Written([], [QUESTION.ask([each], entries) for each in subjects])
 
 
 def solve(statements: Sequence[str], question: str) -> list[str] | None:
@@ -23,9 +22,6 @@ def solve(statements: Sequence[str], question: str) -> list[str] | None:
 
 SCENE_TASK = SceneTask(
     "reworded",
-    settings={},
-    forms=[],
-    names_needed=lambda settings: 0,
     write=write,
     chance=lambda settings: 1 / settings["recall_keys"],
     solve=solve,

@@ -16,7 +16,7 @@ from hayrick.errors import HayrickError, located, suggest
 from hayrick.recipe import CORE_TASKS, MAX_SCENES_PER_LENGTH, SCENE, Grid, Recipe
 from hayrick.spec import Holds, Phrasing, Question, Scene, Units
 from hayrick.tasks import all_scene_tasks, indirect, lookup, nth, swap, tally, walk
-from hayrick.tasks.ledger_grid import LedgerWriter
+from hayrick.tasks.ledger import LedgerWriter
 from hayrick.tasks.scene_task import NAME, Asked, Bank, Form, SceneContext, SceneTask, Settings, Written
 from hayrick.tasks.task import Cell, GridWriter, Search, Setting, Task
 
@@ -84,9 +84,6 @@ class _Writer(GridWriter):
 
     def write(self, cell: Cell, in_haystack: Holds) -> Scene:
         return write_scene(self.recipe.seed, self.grid.settings, cell.number, self._tasks)
-
-    def check_early(self) -> None:
-        """Whether a scene fits its length is known only once it is laid out."""
 
     def check_source(self, source_length: float, search: Search) -> None:
         if held := search(partial(statements_in, tasks=self._tasks)):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -33,14 +33,12 @@ class Form:
     """A sentence with fields, which is written and read back in one place."""
 
     template: str
-    relation: str = ""
-    """For a statement's form: names the fact, for a medium that shows it without these words."""
 
     def write(self, **fields: object) -> str:
         return self.template.format(**fields)
 
     def statement(self, key: str, value: str, depth: float) -> Statement:
-        return Statement(self._relation, key, value, depth)
+        return Statement(Relation(self.template), key, value, depth)
 
     def read(self, text: str) -> re.Match[str] | None:
         return self._regex.match(text)
@@ -50,15 +48,11 @@ class Form:
         return [(match["key"], match["value"]) for match in map(self.read, statements) if match]
 
     @cached_property
-    def _relation(self) -> Relation:
-        return Relation(self.relation, self.template)
-
-    @cached_property
     def _regex(self) -> re.Pattern[str]:
-        def field(found: re.Match[str]) -> str:
+        def group(found: re.Match[str]) -> str:
             return f"(?P<{found[1]}>{NAME if found[1] in ('key', 'value') else '.+?'})"
 
-        return re.compile(re.sub(r"\\\{(\w+)\\\}", field, re.escape(self.template)))
+        return re.compile(re.sub(r"\\\{(\w+)\\\}", group, re.escape(self.template)))
 
 
 class Asked(NamedTuple):
@@ -105,15 +99,15 @@ class SceneContext:
 @dataclass(frozen=True)
 class SceneTask:
     name: str
-    settings: Mapping[str, Setting]
-    forms: Sequence[Form]
-    """Of its statements. No other task may use them, so that none can change its answers."""
-    names_needed: Callable[[Settings], int]
     write: Callable[[SceneContext], Written]
     chance: Callable[[Settings], float]
     """The score of the best shortcut that we know. Released sets record it, so it is frozen."""
     solve: Callable[[Sequence[str], str], list[str] | None]
     """The answers, from a context's statements in order and the question. None for another task's question."""
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+    forms: Sequence[Form] = ()
+    """Of its statements. No other task may use them, so that none can change its answers."""
+    names_needed: Callable[[Settings], int] = lambda settings: 0
     needs: Sequence[str] = ()
     """The tasks whose statements it asks about."""
     reply_with: str = "the answer"

@@ -7,8 +7,8 @@ from hayrick.spec import Statement
 from hayrick.tasks.scene_task import Asked, Form, SceneContext, SceneTask, Settings, Written
 from hayrick.tasks.task import Setting
 
-HOLDING = Form("The {key} holds the {value}.", relation="holds")
-SWAP = Form("The {key} swaps with the {value}.", relation="swaps with")
+HOLDING = Form("The {key} holds the {value}.")
+SWAP = Form("The {key} swaps with the {value}.")
 QUESTION = Form(
     "When two swap, they exchange what they hold. The swaps happen in the order given. "
     "What does the {key} hold after all the swaps?"

@@ -7,7 +7,7 @@ from hayrick.spec import Statement
 from hayrick.tasks.scene_task import Asked, Form, SceneContext, SceneTask, Settings, Written
 from hayrick.tasks.task import Setting
 
-VISIT = Form("The {key} visits the {value}.", relation="visits")
+VISIT = Form("The {key} visits the {value}.")
 QUESTION = Form(
     "How many different visitors does the {value} have? Count each visitor once, however often it visits."
 )

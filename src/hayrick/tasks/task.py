@@ -65,12 +65,10 @@ class GridWriter(ABC):
     @abstractmethod
     def write(self, cell: Cell, in_haystack: Holds) -> Scene: ...
 
-    @abstractmethod
-    def check_early(self) -> None:
+    def check_early(self) -> None:  # noqa: B027
         """Refuse what is known to fail, before any source is prepared."""
 
-    @abstractmethod
-    def check_source(self, source_length: float, search: Search) -> None:
+    def check_source(self, source_length: float, search: Search) -> None:  # noqa: B027
         """Refuse a source that does not suit the questions, or warn of it."""
 
     def request(self, cell: Cell, scene: Scene) -> LayoutRequest:

@@ -8,7 +8,7 @@ from hayrick.spec import Statement
 from hayrick.tasks.scene_task import Asked, Form, SceneContext, SceneTask, Settings, Written
 from hayrick.tasks.task import Setting
 
-EDGE = Form("The {key} leads to the {value}.", relation="leads to")
+EDGE = Form("The {key} leads to the {value}.")
 QUESTION = Form(
     'Each "leads to" is one step, forward only. '
     "Starting from the {key}, what can be reached in exactly {steps} steps? Name all such things."
