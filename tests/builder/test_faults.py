@@ -1,7 +1,7 @@
 import os
+import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 
 import pytest
@@ -11,14 +11,29 @@ import hayrick
 from hayrick.media import MEDIA, haystack
 from hayrick.media.video import prepare
 
+DIE_AT_FILM = """
+import itertools, os, signal
+from hayrick.media.video import prepare
+
+films, write_rows = itertools.count(1), prepare.write_rows
+
+def write_or_die(*arguments):
+    if next(films) == {number}:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return write_rows(*arguments)
+
+prepare.write_rows = write_or_die
+"""
+"""Has the process that runs it killed as it starts on its n-th film, however fast the machine is."""
+
 
 @pytest.fixture(scope="module")
 def films(tmp_path_factory):
-    """A recipe on eight films, and the digest of an undisturbed build."""
+    """A recipe on four films, and the digest of an undisturbed build."""
     folder = tmp_path_factory.mktemp("films")
     (folder / "in").mkdir()
-    for number in range(8):
-        make_film(folder / "in" / f"{number}.mp4", 3 + number, rate=2)
+    for number in range(4):
+        make_film(folder / "in" / f"{number}.mp4", 10 + number, size="160x90", rate=2)
     recipe = write_recipe(folder, "in", [8, 100], modality="video")
     return recipe, build(recipe).digest
 
@@ -26,12 +41,6 @@ def films(tmp_path_factory):
 def start(*arguments):
     command = [sys.executable, "-m", "hayrick", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-
-def wait_for(condition, process):
-    while not condition():
-        assert process.poll() is None, "it ended before it could be disturbed"
-        time.sleep(0.002)
 
 
 def finished_jobs(cache):
@@ -42,11 +51,10 @@ def finished_jobs(cache):
 
 def test_a_killed_build_redoes_only_unfinished_work(films, empty_cache, tmp_path):
     recipe, digest = films
-    process = start("build", recipe, "--out", tmp_path, "--jobs", 1)
-    wait_for(lambda: len(finished_jobs(empty_cache)) >= 3, process)
-    process.kill(), process.wait()
+    script = DIE_AT_FILM.format(number=3) + "from hayrick.cli.main import main; main()"
+    killed = subprocess.run([sys.executable, "-c", script, "build", recipe, "--out", tmp_path, "--jobs", "1"])
     done = finished_jobs(empty_cache)
-    assert len(done) < 8 and not (tmp_path / "hay-1.0.0").exists()
+    assert killed.returncode == -signal.SIGKILL and len(done) == 2 and not (tmp_path / "hay-1.0.0").exists()
     assert build(recipe, tmp_path).digest == digest
     assert done.items() < finished_jobs(empty_cache).items()
 
@@ -74,7 +82,7 @@ def test_a_build_stopped_while_writing_keeps_its_finished_shards(films, tmp_path
 
 
 def test_builds_at_once_share_a_cache_and_a_folder(films, empty_cache, tmp_path, cli):
-    processes = [start("build", films[0], "--out", tmp_path / out) for out in ("a", "a", "b")]
+    processes = [start("build", films[0], "--out", tmp_path / out, "--jobs", 1) for out in ("a", "a", "b")]
     assert [process.wait() for process in processes] == [0, 0, 0]
     for out in "ab":
         assert hayrick.open(tmp_path / out / "hay-1.0.0").digest == films[1]
@@ -119,15 +127,16 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_digest(films, empty_
             "--local-directory",
             str(tmp_path / "dask"),
         ]
-        workers = [subprocess.Popen(command, cwd=os.sep, stderr=subprocess.DEVNULL) for _ in range(2)]
+        workers = [
+            subprocess.Popen([*command, *flags], cwd=os.sep, stderr=subprocess.DEVNULL)
+            for flags in (["--preload", DIE_AT_FILM.format(number=1)], [])
+        ]
         for worker in workers:
             stack.enter_context(worker), stack.callback(worker.kill)
         scheduler.wait_for_workers(2, timeout=120)
         process = start("build", films[0], "--out", tmp_path, "--scheduler", address)
-        wait_for(lambda: finished_jobs(empty_cache), process)
-        workers[0].kill()
-        assert len(finished_jobs(empty_cache)) < 8
         assert process.wait() == 0 and hayrick.open(tmp_path / "hay-1.0.0").digest == films[1]
+        assert workers[0].poll() == -signal.SIGKILL
 
         def tasks_run():
             return sum(prefix.state_counts["memory"] for prefix in scheduler.scheduler.task_prefixes.values())

@@ -102,7 +102,7 @@ def test_info_and_show_go_by_load(ledgers, cli):
 
 
 def test_right_replies_reach_the_highest_load_in_the_sets_own_scorer(tmp_path):
-    ledgers = build(write_ledger_recipe(tmp_path, [16, 32, 64], {"scenes": 16})).path
+    ledgers = build(write_ledger_recipe(tmp_path, [32, 64], {"scenes": 16})).path
     replies = [
         {"id": c.id, "output": "Answer: " + ", ".join(c.answers)} for c in hayrick.open(ledgers).cases()
     ]

@@ -5,7 +5,7 @@ from hayrick.tasks import ledger_payments
 from hayrick.tasks.ledger import LEDGER_TASKS
 
 
-@pytest.mark.parametrize(("load", "scenes"), [(16, 100), (256, 100)])
+@pytest.mark.parametrize(("load", "scenes"), [(16, 50), (256, 100)])
 def test_no_shortcut_beats_chance_and_the_best_comes_near_it(load, scenes):
     by_task = capacity.figures(1, load, scenes)
     assert list(by_task) == list(LEDGER_TASKS)

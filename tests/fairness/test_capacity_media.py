@@ -47,8 +47,16 @@ def test_one_misread_word_is_a_miss(tmp_path):
     assert "as 'thing' 1 times" in miss
 
 
+@pytest.fixture(scope="module")
+def halves_folder(tmp_path_factory):
+    """Shared, so that the sets in it are built once."""
+    return tmp_path_factory.mktemp("halves")
+
+
 @pytest.mark.parametrize("tells_the_creditor", [False, True])
-def test_half_of_a_ledger_is_caught_only_if_it_tells_an_answer(tmp_path, monkeypatch, tells_the_creditor):
+def test_half_of_a_ledger_is_caught_only_if_it_tells_an_answer(
+    halves_folder, monkeypatch, tells_the_creditor
+):
     add = ledger_halves.Measured.add
 
     def add_with_a_tell(self, halves, task, question, answers):
@@ -58,5 +66,5 @@ def test_half_of_a_ledger_is_caught_only_if_it_tells_an_answer(tmp_path, monkeyp
 
     if tells_the_creditor:
         monkeypatch.setattr(ledger_halves.Measured, "add", add_with_a_tell)
-    missed = capacity_media.half_misses(256, capacity_media.half_figures(tmp_path, 1, 256, 15))
+    missed = capacity_media.half_misses(256, capacity_media.half_figures(halves_folder, 1, 256, 15))
     assert [miss.split(" scores")[0] for miss in missed] == ['balance at 256: "picture"'] * tells_the_creditor

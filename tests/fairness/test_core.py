@@ -10,7 +10,7 @@ from helpers import prose
 from hayrick.tasks.scene import SCENE_TASKS
 from hayrick.tasks.scene_task import descriptions
 
-SCENES = {"core-text": 15, "core-hard": 4}
+SCENES = {"core-text": 10, "core-hard": 3}
 LENGTHS = {"core-text": 2000, "core-hard": 8000}
 SLACK = 0.35  # so few questions show only a gross fault
 

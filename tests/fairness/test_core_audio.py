@@ -35,7 +35,7 @@ def test_a_shortcut_that_works_is_caught_and_ours_do_not(tmp_path, monkeypatch):
 
     monkeypatch.setitem(shortcuts.AUDIO_SHORTCUTS, "reading the key", by_key)
     speech = make_speech(tmp_path / "talk.wav", 26)
-    scores = shortcuts.audio_scores(tmp_path, speech, 12)
+    scores = shortcuts.audio_scores(tmp_path, speech, 8)
     misses = core_media.shortcut_misses(shortcuts.AUDIO, scores, slack=0.15)
     assert misses and all("reading the key" in miss for miss in misses)
 

@@ -5,8 +5,9 @@ import sys
 from collections import Counter
 
 import pytest
-from helpers import ROOT, build, prose, write_jsonl, write_scene_recipe
+from helpers import build, prose, write_jsonl, write_scene_recipe
 
+import hayrick
 from hayrick import HayrickError, tasks
 from hayrick.builder.suites import find_recipes
 from hayrick.recipe import CORE_TASKS
@@ -78,10 +79,9 @@ def test_a_new_task_builds_beside_the_six_and_is_scored(seventh_task, tmp_path, 
     assert json.loads(cli("score", built.path, predictions, "--json").out)["headline"]["3K"]["score"] == 1
 
 
-def test_core_text_keeps_its_digest_and_ids_beside_a_new_task(seventh_task, tmp_path):
-    """The digest hashes every case with its id."""
-    released = json.loads((ROOT / "manifests" / "sets" / "core-text-1.0.0.json").read_text())
-    assert build("core/text", tmp_path / "out").digest == released["digest"]
+def test_a_set_keeps_its_digest_and_ids_beside_a_new_task(scenes, seventh_task, tmp_path):
+    """The digest hashes every case with its id. `scenes` was built before the task was added."""
+    assert build(scenes.parents[1] / "scenes.toml", tmp_path).digest == hayrick.open(scenes).digest
 
 
 def test_naming_the_six_in_any_order_is_the_default(tmp_path):

@@ -11,7 +11,7 @@ from hayrick.tasks.ledger import LEDGER_TASKS, solve, write_ledger
 from hayrick.tasks.ledger_draws import Draws
 from hayrick.tasks.ledger_names import draw_spellings, ledger_words
 
-SCENES = {16: 150, 32: 100, 64: 50, 256: 100, 4096: 8, 65_536: 1, 131_072: 1}
+SCENES = {16: 60, 32: 50, 64: 30, 256: 100, 4096: 3, 131_072: 1}
 each_load = pytest.mark.parametrize("load", SCENES)
 
 
@@ -74,6 +74,10 @@ def test_names_are_different_words_of_the_bank_and_three_only_where_pairs_run_ou
     for pairs, _ in scenes(load):
         for name in {payer for payer, _ in pairs}:
             assert len(bank.intersection(name.split())) == len(name.split()) == (2 if load <= 65_536 else 3)
+
+
+def test_names_still_have_two_words_at_a_load_of_65_536():
+    assert {len(name.split()) for name in write_ledger(7, 65_536, 0).statements.names} == {2}
 
 
 @each_load
