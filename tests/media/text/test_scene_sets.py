@@ -169,6 +169,19 @@ def test_a_recipe_that_cannot_work_is_refused(tmp_path, cli, hay, lengths, grid,
     assert result.status == 1 and message in result.err and not (tmp_path / "out" / "scenes-1.0.0").exists()
 
 
+@pytest.mark.parametrize(("past_the_source", "status"), [(-7, 0), (0, 0), (1, 1)])
+def test_own_questions_build_at_just_the_lengths_that_init_accepts(tmp_path, cli, past_the_source, status):
+    (tmp_path / "hay.txt").write_text(text := prose(60))
+    (tmp_path / "q.csv").write_text("needle,question,answer\nThe code is 4711.,What is the code?,4711\n")
+    length, recipe = count(GPT2, f"{text}\nThe") - 1 + past_the_source, tmp_path / "own.toml"
+    flags = ["--needles", tmp_path / "q.csv", "--lengths", length, "--out", recipe]
+    assert cli("init", tmp_path / "hay.txt", *flags).status == status
+    if not status:
+        built = build(recipe)
+        assert {count(GPT2, case.prompt()) for case in built.cases()} == {length}
+        assert cli("verify", built.path, "--deep").status == 0
+
+
 @pytest.mark.parametrize("field", ["position", "size", "haystack_before"])
 def test_the_deep_check_sees_a_wrong_statement(scenes, field):
     stored = StoredSet(scenes)

@@ -97,11 +97,13 @@ class TextPlacer(Placer):
         )
 
     def _start(self, request: LayoutRequest) -> int:
-        """The number of a cut that has the whole length after it, and at which no other context starts."""
+        """The number of a cut that has the whole length after it."""
         last_start = self._cut_tokens[-1] - request.length
         usable = int(self._cut_tokens.searchsorted(last_start, "right"))
         drawn = int(request.rng.fractions(1, "start")[0] * usable)
-        if usable and request.cutting is Cutting.SHARED_AT_DEPTHS:
+        if request.cutting is Cutting.SHARED_AT_DEPTHS:
+            # The task has refused a length past the source's. Where no cut is usable, the source's start is
+            # taken: the context then reaches past the last cut, but not past the end.
             return drawn
         if (first := self.take_start(drawn, usable)) is None:
             raise HayrickError(
