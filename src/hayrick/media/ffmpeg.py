@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,6 +50,28 @@ def stated_seconds(log: str) -> float:
     """The duration that the input's container claims, which may be wrong; 0 if it claims none."""
     clock = re.search(r"^\[info\]   Duration: (\d+):(\d+):([\d.]+)", log, re.MULTILINE)
     return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3]) if clock else 0
+
+
+def container(log: str) -> str:
+    """ffmpeg's name for the input's format, such as "mov" for an MP4."""
+    named = re.search(r"^\[info\] Input #0, (\w+),", log, re.MULTILINE)
+    return named[1] if named else ""
+
+
+class Picture(NamedTuple):
+    pts: int
+    time_base: Fraction
+
+    @property
+    def seconds(self) -> Fraction:
+        return self.pts * self.time_base
+
+
+def first_picture(log: str) -> Picture | None:
+    """The first to reach the filter `showinfo`."""
+    pts = re.search(r"^\[Parsed_showinfo.* n: *0 pts: *(-?\d+)", log, re.MULTILINE)
+    time_base = re.search(r"^\[Parsed_showinfo.* config in time_base: (\d+/\d+)", log, re.MULTILINE)
+    return Picture(int(pts[1]), Fraction(time_base[1])) if pts and time_base else None
 
 
 class Track(NamedTuple):

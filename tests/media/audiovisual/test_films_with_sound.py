@@ -85,6 +85,9 @@ FILMS = {
     "late-sound.ts": lambda path: flashing_film(path, "-c:a", "aac", sound_delay=0.5, rate=48_000),
     "edit-list.mp4": edited,
     "gap.mkv": with_a_gap,
+    # With B-frames, these two decoders give the first picture two packets late, and one.
+    "h264.avi": lambda path: flashing_film(path, "-c:a", "pcm_s16le"),
+    "mpeg4.avi": lambda path: flashing_film(path, "-c:v", "mpeg4", "-c:a", "pcm_s16le"),
 }
 
 

@@ -18,29 +18,39 @@ from hayrick.media.audio import SAMPLE_RATE
 from hayrick.media.audio.decode import PLAIN_ARITHMETIC
 from hayrick.media.audio.notes import OUTSIDE_DIGEST
 from hayrick.media.audio.render import encode_flac
+from hayrick.media.audio.silence import Meter
 from hayrick.media.audiovisual.tracks import pack_second
-from hayrick.media.ffmpeg import Ffmpeg, FfmpegError, ffmpeg_version, media_input, probe_track
+from hayrick.media.ffmpeg import (
+    Ffmpeg,
+    FfmpegError,
+    container,
+    ffmpeg_version,
+    first_picture,
+    media_input,
+    probe_track,
+)
 from hayrick.media.haystack import Chunk, Prepared, write_rows
-from hayrick.media.video.prepare import SampledFilm, prepare_films, work_on_film
+from hayrick.media.video.prepare import SampledFilm, join_films, sample_films, work_on_film
 from hayrick.recipe import Recipe
 from hayrick.sources.source import Source
 
 log = logging.getLogger(__name__)
 
 _SECOND_BYTES = 2 * SAMPLE_RATE
-_LOUDEST_SILENCE = 58
-"""-55 dBFS."""
+_ENTRY_VERSION = 2
+"""Part of the cache's keys. Raise it when a film comes to give other sound."""
+_FIRST_PACKET = re.compile(r"^\[showinfo @ \w+\] \[info\] n: *0 .* dt:(-?[\d.]+) ", re.MULTILINE)
 # The start is set to the sample. Later, timestamps are followed once they are 20 ms off: containers round them.
 _FOLLOW_TIMESTAMPS = "aresample=first_pts=0:min_comp=0.00001:min_hard_comp=0.02"
 
 
 def prepare(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
-    frames, films = prepare_films(recipe, source, cache, workers)
+    films = sample_films(recipe, source, cache, workers)
     jobs = [partial(work_on_film, each.film, _with_sound, each, cache) for each in films]
     entries = workers.run("add soundtracks", jobs)
-    haystack = Prepared(entries, frames.content_sha256)
-    haystack.preparation = frames.preparation
-    haystack.films = [film | {"start": film["start"] * SAMPLE_RATE} for film in frames.films]
+    haystack = join_films(
+        source, [each._replace(rows=[entry]) for each, entry in zip(films, entries, strict=True)]
+    )
     if silent := [each.film for each, entry in zip(films, entries, strict=True) if entry.facts["is_silent"]]:
         haystack.source_notes = {OUTSIDE_DIGEST["silent"]: len(silent)}
         first = silent[0].credit.identifier if silent[0].credit else silent[0].file.path
@@ -50,20 +60,18 @@ def prepare(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Pr
 
 
 def _with_sound(sampled: SampledFilm, cache: Path) -> Entry:
-    file, frames = sampled.film.file, Prepared(sampled.frames, "").places
+    file, frames = sampled.film.file, Prepared(sampled.rows, "").places
 
     def make(folder: Path) -> dict[str, Any]:
-        peak = 0
+        meter = Meter()
 
         def rows() -> Iterator[Chunk]:
             """A film lasts as long as its frames. Its sound is cut there, or filled up with silence."""
-            nonlocal peak
             seconds = _seconds_of_sound(file.path, sampled.track)
             for frame in frames:
                 raw = next(seconds, b"").ljust(_SECOND_BYTES, b"\0")
-                sound = np.frombuffer(raw, "<i2")
-                peak = max(peak, int(sound.max()))
-                data = pack_second(frame.read().data, encode_flac(sound))
+                meter.add(raw)
+                data = pack_second(frame.read().data, encode_flac(np.frombuffer(raw, "<i2")))
                 yield Chunk(data, SAMPLE_RATE, hash_data(frame.content_sha256, hash_bytes(raw)))
             for _ in seconds:  # damage is reported at the end
                 pass
@@ -72,9 +80,14 @@ def _with_sound(sampled: SampledFilm, cache: Path) -> Entry:
             facts = write_rows(folder, rows())
         except FfmpegError as error:
             raise error.explained(file.path, "audio") from None
-        return facts | {"is_silent": peak <= _LOUDEST_SILENCE}
+        return facts | {"is_silent": meter.is_silent}
 
-    key = [file.sha256, hash_data([frame.content_sha256 for frame in frames]), ffmpeg_version()]
+    key = [
+        file.sha256,
+        hash_data([frame.content_sha256 for frame in frames]),
+        _ENTRY_VERSION,
+        ffmpeg_version(),
+    ]
     return cached(cache, "soundtracks", key, make, [file])
 
 
@@ -88,10 +101,12 @@ def _seconds_of_sound(path: Path, video_track: int) -> Iterator[bytes]:
     # A new filter graph at a change of format would start the clock again.
     film = media_input(path, threads=1, reinit_filter=0)
     picture, sound = film[f"V:{video_track}"], film[f"a:{track.number}"]
-    first_picture = ffmpeg.merge_outputs(
-        picture.output("-", f="null", vf="showinfo", vframes=1), sound.output("-", f="null", c="copy", t=0)
+    probe = ffmpeg.merge_outputs(
+        picture.output("-", f="null", vf="showinfo", vframes=1),
+        picture.output("-", f="null", c="copy", bsf="showinfo", vframes=1),
+        sound.output("-", f="null", c="copy", t=0),
     )
-    start = round(_first_time(Ffmpeg(first_picture).run()) * SAMPLE_RATE)
+    start = round(_first_picture_seconds(Ffmpeg(probe).run()) * SAMPLE_RATE)
     filters = [
         f"aresample={SAMPLE_RATE}",
         "aformat=sample_fmts=s16:channel_layouts=mono",
@@ -105,9 +120,12 @@ def _seconds_of_sound(path: Path, video_track: int) -> Iterator[bytes]:
     yield from Ffmpeg(graph, *PLAIN_ARITHMETIC).blocks(_SECOND_BYTES)
 
 
-def _first_time(logged: str) -> Fraction:
-    time_base = re.search(r"^\[Parsed_showinfo.* config in time_base: (\d+/\d+)", logged, re.MULTILINE)
-    pts = re.search(r"^\[Parsed_showinfo.* n: *0 pts: *(-?\d+)", logged, re.MULTILINE)
-    if not (time_base and pts):
-        raise FfmpegError("its first picture has no time")
-    return int(pts[1]) * Fraction(time_base[1])
+def _first_picture_seconds(log: str) -> Fraction:
+    if container(log) == "avi":
+        # AVI has no times of showing. ffmpeg times a picture by when it leaves the decoder, which with B-frames
+        # is some packets late. The first picture belongs at the time of the first packet.
+        if packet := _FIRST_PACKET.search(log):
+            return Fraction(packet[1])
+    elif picture := first_picture(log):
+        return picture.seconds
+    raise FfmpegError("its first picture has no time")

@@ -143,9 +143,9 @@ class VideoMedium(Medium):
         return 3 if recipe.is_pictured or (recipe.options["hold_frames"] or 1) > 1 else 1
 
     def prepare(self, recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
-        from hayrick.media.video.prepare import prepare
+        from hayrick.media.video.prepare import join_films, sample_films
 
-        return prepare(recipe, source, cache, workers)
+        return join_films(source, sample_films(recipe, source, cache, workers))
 
     def layout_engine(self, recipe: Recipe) -> LayoutEngine:
         from hayrick.media.video.place import VideoLayoutEngine

@@ -1,12 +1,11 @@
 """Sampling films: frame n is the picture on screen at second n (or at n / fps)."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,8 +19,10 @@ from hayrick.errors import HayrickError
 from hayrick.media.ffmpeg import (
     Ffmpeg,
     FfmpegError,
+    container,
     damaged,
     ffmpeg_version,
+    first_picture,
     media_input,
     probe_track,
     stated_seconds,
@@ -70,10 +71,19 @@ class Film(NamedTuple):
     row_of: RowGroup | None = None
 
 
+class _Inspected(NamedTuple):
+    film: Film
+    facts: dict[str, Any]
+
+
 class SampledFilm(NamedTuple):
     film: Film
     track: int
-    frames: list[Entry]
+    rows: list[Entry]
+
+    @property
+    def size(self) -> int:
+        return sum(map(entry_size, self.rows))
 
 
 def preparation(recipe: Recipe) -> dict[str, Any]:
@@ -88,53 +98,37 @@ def library_versions() -> dict[str, str]:
     return {"ffmpeg": ffmpeg_version(), "pillow": PIL.__version__}
 
 
-def prepare(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
-    return prepare_films(recipe, source, cache, workers)[0]
-
-
-def prepare_films(
-    recipe: Recipe, source: Source, cache: Path, workers: Workers
-) -> tuple[Prepared, list[SampledFilm]]:
-    """The haystack, and the films that it is made of."""
-    if source.large:
-        return _prepare_enough(recipe, source, cache, workers)
-    films = list(_films(recipe, source, cache, workers))
-    facts = workers.run(
-        "inspect films", [partial(work_on_film, film, _inspect, film.file, cache) for film in films]
-    )
-    if sum(each["seconds"] for each in facts) * recipe.options["fps"] > 2 * MAX_FRAMES:
-        raise HayrickError(f"the source is past the limit of {2 * MAX_FRAMES:,} frames: use less")
-    sampled = _sample_films(recipe, cache, workers, list(zip(films, facts, strict=True)))
-    haystack = Prepared([entry for entries in sampled for entry in entries], source.fingerprint)
-    if later_tracks := sum(each["track"] > 0 for each in facts):
-        haystack.preparation["later_default_tracks"] = later_tracks
-    return haystack, [
-        SampledFilm(film, each["track"], entries)
-        for film, each, entries in zip(films, facts, sampled, strict=True)
-    ]
-
-
-def _prepare_enough(
-    recipe: Recipe, source: Source, cache: Path, workers: Workers
-) -> tuple[Prepared, list[SampledFilm]]:
-    """Whole films, up to the one that brings enough frames."""
-    films = _films(recipe, source, cache, workers)
+def sample_films(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> list[SampledFilm]:
+    """All of the source's films. Of a large source, those up to the one that brings enough frames."""
+    films, sample = _films(recipe, source, cache, workers), partial(_sample_films, recipe, cache, workers)
+    if not source.large:
+        inspected = workers.run("inspect films", [partial(_inspected, film, cache) for film in films])
+        if sum(facts["seconds"] for _, facts in inspected) * recipe.options["fps"] > 2 * MAX_FRAMES:
+            raise HayrickError(f"the source is past the limit of {2 * MAX_FRAMES:,} frames: use less")
+        return sample(inspected)
     taken = take_enough(
-        ((film, work_on_film(film, _inspect, film.file, cache)) for film in films),
+        (_inspected(film, cache) for film in films),
         needed_length(recipe, recipe.options["fps"]),
-        weight=lambda inspected: inspected[1]["seconds"] + 1,
-        convert=partial(_sample_films, recipe, cache, workers),
-        size=lambda entries: sum(map(entry_size, entries)),
+        weight=lambda inspected: inspected.facts["seconds"] + 1,
+        convert=sample,
+        size=lambda sampled: sampled.size,
     )
-    check_last_table([film.row_of for (film, _), _ in taken], cache, workers.progress)
-    content_sha256 = hash_data(source.fingerprint, [film.file.sha256 for (film, _), _ in taken])
-    haystack = Prepared([entry for _, entries in taken for entry in entries], content_sha256)
-    start = 0
-    for (film, _), entries in taken:
-        if film.credit:
-            haystack.films.append(_record(film.credit, film.file, start))
-        start += sum(map(entry_size, entries))
-    return haystack, [SampledFilm(film, facts["track"], entries) for (film, facts), entries in taken]
+    check_last_table([sampled.film.row_of for _, sampled in taken], cache, workers.progress)
+    return [sampled for _, sampled in taken]
+
+
+def join_films(source: Source, films: Sequence[SampledFilm]) -> Prepared:
+    haystack = Prepared([entry for each in films for entry in each.rows], source.fingerprint)
+    if source.large:
+        haystack.content_sha256 = hash_data(source.fingerprint, [each.film.file.sha256 for each in films])
+        start = 0
+        for each in films:
+            if each.film.credit:
+                haystack.films.append(_record(each.film.credit, each.film.file, start))
+            start += each.size
+    elif later_tracks := sum(each.track > 0 for each in films):
+        haystack.preparation["later_default_tracks"] = later_tracks
+    return haystack
 
 
 def _record(credit: FilmCredit, file: HashedFile, start: int) -> FilmRecord:
@@ -178,8 +172,8 @@ def work_on_film(film: Film, work: Callable[..., T], *arguments: object) -> T:
 
 
 def _sample_films(
-    recipe: Recipe, cache: Path, workers: Workers, inspected: Sequence[tuple[Film, dict[str, Any]]]
-) -> list[list[Entry]]:
+    recipe: Recipe, cache: Path, workers: Workers, inspected: Sequence[_Inspected]
+) -> list[SampledFilm]:
     settings = preparation(recipe) | library_versions()  # so that the manifest names what made the frames
     by_film = [
         [
@@ -189,7 +183,14 @@ def _sample_films(
         for film, facts in inspected
     ]
     entries = iter(workers.run("sample frames", [job for jobs in by_film for job in jobs]))
-    return [list(islice(entries, len(jobs))) for jobs in by_film]
+    return [
+        SampledFilm(film, facts["track"], list(islice(entries, len(jobs))))
+        for (film, facts), jobs in zip(inspected, by_film, strict=True)
+    ]
+
+
+def _inspected(film: Film, cache: Path) -> _Inspected:
+    return _Inspected(film, work_on_film(film, _inspect, film.file, cache))
 
 
 def _inspect(file: HashedFile, cache: Path) -> dict[str, Any]:
@@ -203,49 +204,34 @@ def _inspect(file: HashedFile, cache: Path) -> dict[str, Any]:
             log = Ffmpeg(graph, "-copyts").run()
         except FfmpegError as error:
             raise error.explained(file.path, "video") from None
-        if not (shown := _first_shown(log)):
+        if not (picture := first_picture(log)):
             raise damaged(file.path, "it has no frame")
-        time_base = re.search(r"^\[Parsed_showinfo.* config in time_base: (\d+/\d+)", log, re.MULTILINE)
         return {
             "track": track,
-            "h264_time_base": time_base[1] if time_base and description.startswith("h264") else None,
+            "h264_time_base": str(picture.time_base) if description.startswith("h264") else None,
             # Only these containers have an index that makes a seek trustworthy.
-            "indexed": bool(re.search(r"^\[info\] Input #0, (mov|matroska),", log, re.MULTILINE)),
+            "indexed": container(log) in ("mov", "matroska"),
             "seconds": int(stated_seconds(log)),
-            "first_pts": int(shown[1]),
-            "first_seconds": float(shown[2]),
+            "first_pts": picture.pts,
+            "first_seconds": float(picture.seconds),
         }
 
     return cached(cache, "films", [file.sha256, "default track", "time base"], first_frame, [file]).facts
-
-
-def _first_shown(log: str) -> re.Match[str] | None:
-    return re.search(r"Parsed_showinfo.* n: *0 pts: *(-?\d+) pts_time:(\S+)", log)
 
 
 def _segments(file: HashedFile, film: dict[str, Any], recipe: Recipe) -> list[Segment]:
     """The stated duration only shares the work out. It may be wrong, so the last segment has no end."""
     finer = min(film["seconds"] // _SHORTEST_SEGMENT_SECONDS, _ENOUGH_SEGMENTS)
     count = max(round(film["seconds"] / SEGMENT_SECONDS), finer)
+    whole = Segment(file, film["track"], recipe.options["fps"], recipe.options["frame_size"])
     if count < 2 or not film["indexed"]:
-        return [Segment(file, film["track"], recipe.options["fps"], recipe.options["frame_size"])]
-    firsts = sorted(
-        {int(film["seconds"] * recipe.options["fps"] * number / count) for number in range(count)}
+        return [whole]
+    time_base = Fraction(film["h264_time_base"]) if film["h264_time_base"] else None
+    timed = replace(
+        whole, first_pts=film["first_pts"], first_seconds=film["first_seconds"], time_base=time_base
     )
-    return [
-        Segment(
-            file,
-            film["track"],
-            recipe.options["fps"],
-            recipe.options["frame_size"],
-            first,
-            end,
-            film["first_pts"],
-            film["first_seconds"],
-            Fraction(film["h264_time_base"]) if film["h264_time_base"] else None,
-        )
-        for first, end in zip(firsts, [*firsts[1:], None], strict=True)
-    ]
+    firsts = sorted({int(film["seconds"] * whole.fps * number / count) for number in range(count)})
+    return [replace(timed, first=first, end=end) for first, end in zip_longest(firsts, firsts[1:])]
 
 
 def _sample(segment: Segment, settings: dict[str, Any], cache: Path) -> Entry:
@@ -255,10 +241,8 @@ def _sample(segment: Segment, settings: dict[str, Any], cache: Path) -> Entry:
                 return write_rows(folder, _frames(segment, seek=bool(segment.first)))
         in_full = replace(segment, time_base=None)
         if segment.first:
-            try:
+            with suppress(FfmpegError):  # reading from the start tells if the seek or the film is at fault
                 return write_rows(folder, _frames(in_full, seek=True))
-            except FfmpegError:
-                pass  # Either the seek went wrong or the film is damaged: reading from the start tells which.
         try:
             return write_rows(folder, _frames(in_full, seek=False))
         except FfmpegError as error:
@@ -298,8 +282,10 @@ def _frames(segment: Segment, *, seek: bool) -> Iterator[Chunk]:
         if len(pixels) == width * height * 3:
             jpeg = encode_frame(Image.frombytes("RGB", segment.frame_size, pixels))
             yield Chunk(jpeg, 1, hash_bytes(jpeg))
-    shown = _first_shown(run.log)
-    if (int(shown[1]) != segment.first) if shown else (seek or not segment.first):
+    picture = first_picture(run.log)
+    # A film may end before its stated duration, but only a reading from its start can show that.
+    is_past_the_end = not picture and segment.first and not seek
+    if not is_past_the_end and (not picture or picture.pts != segment.first):
         raise FfmpegError(f"no picture for frame {segment.first}")
     if unused:
         unused.confirm(run.log, segment.first, segment.end)
