@@ -15,8 +15,9 @@ from hayrick.case import Piece, StoredNeedle, slices
 from hayrick.export import FORMATS
 from hayrick.export.exporter import ExportFormat
 from hayrick.media import MEDIA
+from hayrick.media.checking import expect
 from hayrick.media.haystack import Chunk, Prepared, write_rows
-from hayrick.media.layout import Layout, Placer, expect, placed, plain_endings
+from hayrick.media.layout import Layout, Placer, placed, plain_endings
 from hayrick.media.lengths import Scale
 from hayrick.media.protocol import Medium, Storage
 from hayrick.media.rendering import TEXT, Part, Renderer

@@ -1,14 +1,12 @@
-"""Laying a context out over a haystack, and checking a layout against what is measured."""
+"""Laying a context out over a haystack."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from hayrick._util.workers import Workers
-from hayrick.case import CaseRecord, Piece, PlacedLedger, PlacedStatement, StoredNeedle
-from hayrick.errors import HayrickError
+from hayrick.case import Piece, PlacedLedger, PlacedStatement, StoredNeedle
 from hayrick.media.haystack import Prepared
 from hayrick.spec import LayoutRequest, Phrasing, Statement
 from hayrick.store.manifest import TokenizerRecord
@@ -89,32 +87,3 @@ def placed(statement: Statement, position: int, size: int, haystack_before: int)
 def plain_endings(request: LayoutRequest, haystack: int) -> list[Ending]:
     """For a medium in which the questions take none of the length."""
     return [Ending((Piece("text", text=after),), haystack) for after in request.afters]
-
-
-def expect(what: str, measured: float, recorded: float, within: float = 0) -> None:
-    if abs(measured - recorded) > within:
-        raise HayrickError(f"{what} measures {measured:,.10g}, but should be {recorded:,.10g}")
-
-
-def expect_depths(
-    case: CaseRecord, before: Sequence[int], haystack: int, tolerance: float, reach: float
-) -> None:
-    """`before` is the haystack measured before each needle, within `tolerance`. A needle may move by `reach`."""
-    for needle, amount in zip(case.needles, before, strict=True):
-        what = f"the depth of {needle.value!r}"
-        expect(what, 100 * amount / haystack, needle.depth, 100 * tolerance / haystack + 1e-4)
-        if case.depth is not None and needle.role == "target":
-            at_an_end = case.depth in (0, 100)
-            expect(what, needle.depth, case.depth, 0 if at_an_end else 100 * reach / haystack + 1e-4)
-
-
-def expect_places(case: CaseRecord, before: Sequence[int], haystack: int, reach: float) -> None:
-    """For a medium that measures exactly: `before` is the haystack before each of a case's targets and decoys."""
-    needles = case.all_needles()
-    if case.in_scene:
-        expect("the haystack", haystack, case.in_scene.haystack)
-        for statement, amount in zip(case.in_scene.context.statements, before, strict=True):
-            expect(f"the haystack before {statement.text!r}", amount, statement.haystack_before)
-    if strays := [needle for needle in case.needles if needle not in needles]:
-        raise HayrickError(f"the target {strays[0].text!r} is not as its context has it")
-    expect_depths(replace(case, needles=tuple(needles)), before, haystack, tolerance=0, reach=reach)

@@ -1,6 +1,6 @@
-"""What the media that show or speak a ledger share: its bank of pictures or clips, its layout, and its check."""
+"""What the media share of a ledger: its layout, and any bank of pictures or clips."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from hayrick._util.hashing import hash_bytes, hash_data
 from hayrick.bundled import ledger_bank
 from hayrick.case import CaseRecord, Piece, PlacedLedger, StoredNeedle
 from hayrick.errors import HayrickError
-from hayrick.media.layout import Ending, Layout, expect
+from hayrick.media.layout import Ending, Layout
 from hayrick.spec import LayoutRequest, LedgerColumns
 from hayrick.store.reader import StoredSet
 
@@ -91,27 +91,3 @@ def ledger_layout(
     endings = [Ending((Piece("text", text=after),), len(placed) - 1, length) for after in request.afters]
     stored = [needle for bank in banks for needle in bank.stored]
     return Layout((Piece("text", text=request.before), whole), placed, endings, stored)
-
-
-class LedgerChecker:
-    """`measures` render a context and look at it. That is done for only the first of its cases."""
-
-    def __init__(self, *measures: Callable[[CaseRecord], None]) -> None:
-        self._measures = measures
-        self._measured: CaseRecord | None = None
-
-    def __call__(self, case: CaseRecord) -> None:
-        assert case.in_scene and case.ledger
-        if not self._measured or (self._measured.context_id, self._measured.length) != (
-            case.context_id,
-            case.length,
-        ):
-            for measure in self._measures:
-                measure(case)
-            self._measured = case
-        ledger = case.ledger.read()
-        expect("the load", len(ledger), case.ledger.load)
-        for target in case.needles:
-            place = min(int(np.searchsorted(ledger.positions, target.position)), len(ledger) - 1)
-            if ledger[place].needle("target", len(ledger) - 1) != target:
-                raise HayrickError(f"the target {target.text!r} is not as its context has it")

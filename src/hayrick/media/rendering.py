@@ -179,10 +179,15 @@ class Renderer(ABC):
                 return f"[{self.describe_span(piece.span[1])}]"
             return f"[needle: {piece.text}]" if piece.kind == "needle" else piece.text or ""
 
-        return "\n".join(map(line, case.pieces))
+        return "\n".join(line(piece) for piece in case.pieces if piece.kind != "tone")
 
     def _content_chunks(self, case: CaseRecord) -> Iterator[bytes]:
         return (chunk for part in self.content(case, "flac", None) for chunk in part.chunks)
+
+
+def content_pieces(case: CaseRecord) -> tuple[Piece, ...]:
+    """Those that are seen or heard, without the text round them."""
+    return tuple(piece for piece in case.pieces if piece.kind != "text")
 
 
 def openai_block(media_type: str, string: str) -> dict[str, Any]:

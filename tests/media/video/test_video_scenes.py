@@ -123,7 +123,7 @@ def test_a_shorter_build_has_the_same_ids(tmp_path, recipe, built, cli):
 
 
 def starts_in(source_length, lengths):
-    placer = VideoPlacer(source_length, CORE.options, None)
+    placer = VideoPlacer(source_length, CORE.options, font=None, pictures=None)
     statements = scene.write_scene(1, CORE.grids[0].settings, 0).statements[:1]
     requests = (
         LayoutRequest(statements, "", [""], length, KeyedRng(f"{length} {trial}"))

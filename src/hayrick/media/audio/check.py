@@ -8,36 +8,38 @@ import numpy as np
 from hayrick.case import CaseRecord, Needle, Piece
 from hayrick.errors import HayrickError
 from hayrick.media.audio import SAMPLE_RATE, UNIT_GAIN
-from hayrick.media.audio.render import RAMP_SAMPLES, Samples, needle_clips, samples, span_samples
-from hayrick.media.layout import expect, expect_places
+from hayrick.media.audio.ledger_sound import VERB, VOICE
+from hayrick.media.audio.render import (
+    RAMP_SAMPLES,
+    Samples,
+    excerpts,
+    ledger_clips,
+    needle_clips,
+    raw_clips,
+    samples,
+    span_samples,
+)
+from hayrick.media.checking import TimedChecker, expect
+from hayrick.media.ledger import bank_id, named_bank
 from hayrick.store.reader import StoredSet
 
 _ROUNDING = 1
 
 
-class AudioChecker:
-    def __init__(self, stored: StoredSet) -> None:
-        self._stored = stored
-        self._last_heard: object = None
+class AudioChecker(TimedChecker):
+    positions_per_unit = SAMPLE_RATE
+    reach = SAMPLE_RATE + 1
 
-    def __call__(self, case: CaseRecord) -> None:
-        needles = case.all_needles()
-        # The cases of a context have one sound, which is rendered for the first of them.
-        pieces = [piece for piece in case.pieces if piece.kind != "text"]
-        claims = case.length, pieces, [(needle.text, needle.position, needle.size) for needle in needles]
-        if claims != self._last_heard:
-            self._listen(case, needles)
-            self._last_heard = claims
-        before, spoken = [], 0
-        for needle in needles:
-            before.append(needle.position - spoken)
-            spoken += needle.size
-        expect_places(case, before, case.length * SAMPLE_RATE - spoken, reach=SAMPLE_RATE + 1)
+    def measure_ledger(self, case: CaseRecord) -> None:
+        statements = case.all_needles()
+        check_speech(
+            self._stored, case, statements, [f"{each.key} {VERB} {each.value}" for each in statements]
+        )
 
-    def _listen(self, case: CaseRecord, needles: Sequence[Needle]) -> None:
+    def measure(self, case: CaseRecord, needles: Sequence[Needle]) -> None:
         pieces = [pair for pair in pairwise((None, *case.pieces)) if pair[1] and pair[1].kind == "needle"]
         expect("the number of needles", len(pieces), len(needles))
-        chunks = of_length(samples(self._stored, case), case.length * SAMPLE_RATE)
+        chunks = _of_length(samples(self._stored, case), case.length * SAMPLE_RATE)
         misplaced = []
         for heard, needle, (earlier, piece) in zip(excerpts(chunks, needles), needles, pieces, strict=True):
             assert piece
@@ -63,22 +65,36 @@ class AudioChecker:
         return bool(errors.max() <= _ROUNDING * (2 if tone else 1))
 
 
-def of_length(chunks: Iterable[Samples], count: int) -> Iterator[Samples]:
+def check_speech(
+    stored: StoredSet, case: CaseRecord, statements: Sequence[Needle], phrases: Sequence[str]
+) -> None:
+    """For a ledger: without its silence, each statement must be its phrase's clips, and nothing else is heard."""
+    clips = ledger_clips(stored, case)
+    if bank_id(VOICE, raw_clips(clips)) != named_bank(case, VOICE):
+        raise HayrickError("the set's clips are not those that its ledger was built with")
+    # Rendering fills up to the case's length, so a last second of silence would not be missed.
+    recorded = sum(piece.size or 0 for piece in case.pieces if piece.kind == "ledger")
+    expect("the number of samples", case.length * SAMPLE_RATE, recorded)
+    audible = {word: clip[clip != 0] for word, clip in clips.items()}
+    in_all = in_statements = 0
+
+    def counted() -> Iterator[Samples]:
+        nonlocal in_all
+        for chunk in _of_length(samples(stored, case), case.length * SAMPLE_RATE):
+            in_all += int(np.count_nonzero(chunk))
+            yield chunk
+
+    for heard, statement, phrase in zip(excerpts(counted(), statements), statements, phrases, strict=True):
+        meant = np.concatenate([audible[word] for word in phrase.split()])
+        if len(heard) != statement.size or not np.array_equal(heard[heard != 0], meant):
+            raise HayrickError(f"{phrase!r} is not spoken at sample {statement.position:,}")
+        in_statements += len(meant)
+    expect("the sound outside its statements", in_all - in_statements, 0)
+
+
+def _of_length(chunks: Iterable[Samples], count: int) -> Iterator[Samples]:
     total = 0
     for chunk in chunks:
         total += len(chunk)
         yield chunk
     expect("the number of samples", total, count)
-
-
-def excerpts(chunks: Iterator[Samples], needles: Sequence[Needle]) -> Iterator[Samples]:
-    """The sound at each needle's place, in order. It reads the chunks to their end."""
-    held, start = np.zeros(0, np.int16), 0
-    for needle in needles:
-        end = needle.position + needle.size
-        while start + len(held) < end and (chunk := next(chunks, None)) is not None:
-            passed = min(len(held), max(0, needle.position - start))
-            held, start = np.concatenate([held[passed:], chunk]), start + passed
-        yield held[max(0, needle.position - start) : max(0, end - start)]
-    for _ in chunks:
-        pass

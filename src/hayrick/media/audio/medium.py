@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,12 +77,8 @@ class AudioMedium(Medium):
 
     def checker(self, stored: StoredSet) -> Callable[[CaseRecord], None]:
         from hayrick.media.audio.check import AudioChecker
-        from hayrick.media.audio.ledger_check import check_statements_spoken
-        from hayrick.media.ledger import LedgerChecker
 
-        return (
-            AudioChecker(stored) if stored.size else LedgerChecker(partial(check_statements_spoken, stored))
-        )
+        return AudioChecker(stored)
 
     def estimate_seconds(self, files: Sequence[Path]) -> float:
         from hayrick.media.ffmpeg import estimate_seconds

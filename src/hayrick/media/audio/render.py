@@ -2,7 +2,7 @@
 
 import io
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -18,7 +18,7 @@ from hayrick.errors import HayrickError
 from hayrick.media.audio import SAMPLE_RATE, UNIT_GAIN
 from hayrick.media.audio.ledger_sound import VOICE, WordClips, ledger_samples
 from hayrick.media.ledger import named_bank, stored_bank
-from hayrick.media.rendering import Part, Renderer, RequestLimits
+from hayrick.media.rendering import Part, Renderer, RequestLimits, content_pieces
 from hayrick.store.reader import StoredSet
 
 Samples = NDArray[np.int16]
@@ -72,7 +72,7 @@ def raw_clips(clips: WordClips) -> dict[str, bytes]:
 
 def samples(stored: StoredSet, case: CaseRecord) -> Iterator[Samples]:
     """The case's sound, in chunks."""
-    pieces = [piece for piece in case.pieces if piece.kind != "text"]
+    pieces = content_pieces(case)
     last, tone = 0, None
     for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
         if piece.kind == "haystack":
@@ -117,6 +117,19 @@ def _spliced(sound: NDArray[np.int64], before: int, after: int) -> Samples:
     sound[:RAMP_SAMPLES] += (before - sound[0]) * falling // RAMP_SAMPLES
     sound[-RAMP_SAMPLES:] += (after - sound[-1]) * falling[::-1] // RAMP_SAMPLES
     return np.clip(sound, -32768, 32767).astype(np.int16)
+
+
+def excerpts(chunks: Iterator[Samples], needles: Sequence[Needle]) -> Iterator[Samples]:
+    """The sound at each needle's place, in order. It reads the chunks to their end."""
+    held, start = np.zeros(0, np.int16), 0
+    for needle in needles:
+        end = needle.position + needle.size
+        while start + len(held) < end and (chunk := next(chunks, None)) is not None:
+            passed = min(len(held), max(0, needle.position - start))
+            held, start = np.concatenate([held[passed:], chunk]), start + passed
+        yield held[max(0, needle.position - start) : max(0, end - start)]
+    for _ in chunks:
+        pass
 
 
 def write_audio(target: Path | io.BytesIO, chunks: Iterable[Samples], container: str = "FLAC") -> None:
@@ -172,25 +185,14 @@ class AudioRenderer(Renderer):
 
     def sample(self, case: CaseRecord, needle: Needle) -> Part:
         margin = 3 * SAMPLE_RATE
-        low, high, kept = needle.position - margin, needle.position + needle.size + margin, []
-        for chunk in samples(self.stored, case):
-            if low < len(chunk):
-                kept.append(chunk[max(low, 0) : high])
-            low, high = low - len(chunk), high - len(chunk)
-            if high <= 0:
-                break
-        return Part("audio/flac", [encode_flac(np.concatenate(kept))])
+        with_margins = replace(needle, position=needle.position - margin, size=needle.size + 2 * margin)
+        return Part("audio/flac", [encode_flac(next(excerpts(self.samples(case), [with_margins])))])
 
     def describe_position(self, position: int) -> str:
         return f"sample {position:,} at {position / SAMPLE_RATE:,.2f} s"
 
     def describe_span(self, size: int) -> str:
         return f"{size / SAMPLE_RATE:,.2f} s of sound"
-
-    def outline(self, case: CaseRecord) -> str:
-        return super().outline(
-            replace(case, pieces=tuple(each for each in case.pieces if each.kind != "tone"))
-        )
 
     @cached_property
     def _recent(self) -> RecentSpools:
@@ -203,8 +205,7 @@ class AudioRenderer(Renderer):
         if container == "wav" and case.length > MAX_WAV_SECONDS:
             raise HayrickError(f"{case.id} is longer than the 37 hours a WAV holds: send it as a FLAC file")
         if container == "wav" and case.in_scene and spool is None:
-            sound = tuple(piece for piece in case.pieces if piece.kind != "text")
-            yield from self._recent.get((case.ledger, sound), lambda: self._wav(case))
+            yield from self._recent.get((case.ledger, content_pieces(case)), lambda: self._wav(case))
             return
         if container == "wav":
             yield from self._wav(case)

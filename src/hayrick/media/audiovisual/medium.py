@@ -92,9 +92,9 @@ class AudiovisualMedium(Medium):
         return AudiovisualRenderer(stored)
 
     def checker(self, stored: StoredSet) -> Callable[[CaseRecord], None]:
-        from hayrick.media.audiovisual.check import FilmChecker, ledger_checker
+        from hayrick.media.audiovisual.check import AudiovisualChecker
 
-        return FilmChecker(stored) if stored.size else ledger_checker(stored)
+        return AudiovisualChecker(stored)
 
     def estimate_seconds(self, files: Sequence[Path]) -> float:
         return VIDEO.estimate_seconds(files)

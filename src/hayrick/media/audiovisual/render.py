@@ -3,7 +3,6 @@
 import shutil
 import zipfile
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -121,11 +120,6 @@ class AudiovisualRenderer(Renderer):
 
     def describe_span(self, size: int) -> str:
         return f"{size // SAMPLE_RATE:,} s of film"
-
-    def outline(self, case: CaseRecord) -> str:
-        return super().outline(
-            replace(case, pieces=tuple(each for each in case.pieces if each.kind != "tone"))
-        )
 
     def describe_position(self, position: int) -> str:
         return self._video.describe_position(position // SAMPLE_RATE)

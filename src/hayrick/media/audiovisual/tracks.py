@@ -68,39 +68,14 @@ def is_shown(piece: Piece) -> bool:
     return piece.kind == "needle" and piece.top is not None
 
 
-def is_spoken(piece: Piece) -> bool:
-    return piece.kind == "needle" and piece.gain is not None
-
-
 def as_video(case: CaseRecord) -> CaseRecord:
-    """What is seen, measured in frames. A ledger is the same in every medium."""
-    if case.ledger:
-        return case
-    pieces = tuple(_seen(piece) for piece in case.pieces if piece.kind != "tone")
-    if not any(map(is_shown, pieces)):
-        return replace(case, pieces=pieces, needles=(), in_scene=None)
-    if in_scene := case.in_scene:
-        statements = tuple(
-            each._replace(
-                position=each.position // SAMPLE_RATE,
-                size=each.size // SAMPLE_RATE,
-                haystack_before=each.haystack_before // SAMPLE_RATE,
-            )
-            for each in in_scene.context.statements
-        )
-        context = replace(in_scene.context, statements=statements)
-        in_scene = replace(in_scene, context=context, haystack=in_scene.haystack // SAMPLE_RATE)
-    return replace(case, pieces=pieces, needles=tuple(map(in_frames, case.needles)), in_scene=in_scene)
+    """With the pieces that are seen, measured in frames. Its needles stay in samples: see `in_frames`."""
+    return replace(case, pieces=tuple(_seen(piece) for piece in case.pieces if piece.kind != "tone"))
 
 
 def as_audio(case: CaseRecord) -> CaseRecord:
-    """What is heard."""
-    if case.ledger:
-        return case
-    pieces = tuple(map(_heard, case.pieces))
-    if not any(map(is_spoken, pieces)):
-        return replace(case, pieces=pieces, needles=(), in_scene=None)
-    return replace(case, pieces=pieces)
+    """With the pieces that are heard."""
+    return replace(case, pieces=tuple(map(_heard, case.pieces)))
 
 
 def in_frames(needle: Needle) -> Needle:
@@ -108,7 +83,7 @@ def in_frames(needle: Needle) -> Needle:
 
 
 def _seen(piece: Piece) -> Piece:
-    if piece.kind == "text":
+    if piece.kind in ("text", "ledger"):  # these are the same in every medium
         return piece
     start, size = (each // SAMPLE_RATE for each in piece.span)
     if not is_shown(piece):
@@ -119,6 +94,6 @@ def _seen(piece: Piece) -> Piece:
 def _heard(piece: Piece) -> Piece:
     if piece.kind != "needle":
         return piece
-    if not is_spoken(piece):
+    if piece.gain is None:  # it is only shown
         return Piece("haystack", *piece.span)
     return replace(piece, needle=(piece.needle or "").partition(" ")[2]) if is_shown(piece) else piece

@@ -1,7 +1,6 @@
 """Measuring a finished text set: each whole prompt under its own tokenizer, or its lengths under another."""
 
 import tempfile
-from bisect import bisect_left
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
@@ -14,12 +13,12 @@ from hayrick._util.hashing import hash_file
 from hayrick._util.workers import Workers
 from hayrick.case import CaseRecord, Context, InScene, Needle, Piece, PlacedStatement, StoredLedger, slices
 from hayrick.errors import HayrickError
-from hayrick.media.layout import expect, expect_depths
+from hayrick.media.checking import expect, expect_depths, expect_targets
 from hayrick.media.text.boundaries import REACH_TOKENS, SEAM_TOKENS
 from hayrick.media.text.chat_template import ChatTemplate
 from hayrick.media.text.index import PromptCount, TextLoop, TokenIndex
 from hayrick.media.text.ledger import LedgerPlacer
-from hayrick.media.text.render import prompt
+from hayrick.media.text.render import prompt, span_bytes
 from hayrick.media.text.tokenizer import Tokenizer, find_tokenizer
 from hayrick.store.manifest import TOKENIZER_FOLDER
 from hayrick.store.reader import StoredSet
@@ -51,12 +50,10 @@ class TextChecker:
 
     def _check_needles(self, case: CaseRecord, text: str, ids: NDArray[np.int64]) -> None:
         tokenizer = self._tokenizer
-        keys = {
-            needle.key for needle in case.needles
-        }  # a link's value is another needle's key, not an answer
-        for value, times in Counter(
-            needle.value for needle in case.needles if needle.value not in keys
-        ).items():
+        keys = {needle.key for needle in case.needles}
+        # A link's value is another needle's key, not an answer.
+        answers = Counter(needle.value for needle in case.needles if needle.value not in keys)
+        for value, times in answers.items():
             expect(f"the number of times that {value!r} occurs", text.count(value), times)
         for needle in case.needles:
             _check_position(tokenizer, ids, needle)
@@ -80,15 +77,10 @@ class TextChecker:
             self._checked_context = context, shared
         ending = sum(map(self._haystack_tokens, case.pieces[len(context.pieces) :]))
         expect("the haystack", last.haystack_before + ending, in_scene.haystack, SEAM_TOKENS)
-        for needle in case.needles:
-            place = bisect_left(context.statements, needle.position, key=lambda each: each.position)
-            statement = context.statements[min(place, len(context.statements) - 1)]
-            if needle != statement.needle("target", in_scene.haystack):
-                raise HayrickError(f"the target {needle.text!r} is not as its context has it")
+        expect_targets(case, in_scene)
 
     def _check_ledger(self, stored: StoredLedger, context: Context, ids: NDArray[np.int64]) -> None:
         ledger = stored.read()
-        expect("the load", len(ledger), stored.load)
         recorded = sum(piece.size or 0 for piece in context.pieces)
         expect("the ledger's size", sum(map(len, ledger.text_chunks)), recorded)
         for statement in ledger:
@@ -110,8 +102,7 @@ class TextChecker:
             return 0
         if sum(piece.span) > self._stored.size:
             raise HayrickError("its context loops")
-        data = b"".join(row.data[low:high] for row, low, high in slices(self._stored, *piece.span))
-        return max(1, self._tokenizer.count(data.decode()))
+        return max(1, self._tokenizer.count(span_bytes(self._stored, *piece.span).decode()))
 
 
 def _check_lines(context: Context, text: str) -> None:

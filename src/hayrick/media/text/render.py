@@ -12,6 +12,10 @@ from hayrick.media.rendering import BLOCK_BYTES, TEXT, Part, Renderer
 _SHOWN_BYTES = 240
 
 
+def span_bytes(haystack: Haystack, start: int, size: int) -> bytes:
+    return b"".join(row.data[low:high] for row, low, high in slices(haystack, start, size))
+
+
 def prompt_chunks(haystack: Haystack, case: CaseRecord) -> Iterator[bytes]:
     """The prompt in UTF-8. No chunk ends inside a character."""
     for piece in case.pieces:
@@ -60,8 +64,7 @@ class TextRenderer(Renderer):
 
     def _excerpt(self, piece: Piece) -> str:
         def read(start: int, size: int) -> str:
-            data = b"".join(row.data[low:high] for row, low, high in slices(self.stored, start, size))
-            return data.decode(errors="ignore")
+            return span_bytes(self.stored, start, size).decode(errors="ignore")
 
         start, size = piece.span
         if size <= 3 * _SHOWN_BYTES:

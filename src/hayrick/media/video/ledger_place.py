@@ -10,7 +10,7 @@ from hayrick.errors import HayrickError
 from hayrick.media.layout import Layout, Placer
 from hayrick.media.ledger import ROLES, Bank, Integers, columns_of, ledger_layout, word_list_sentence
 from hayrick.media.video import PICTURE_SOURCE
-from hayrick.media.video.ledger_frames import PICTURES, card_size
+from hayrick.media.video.cards import PICTURES, SMALLEST_SIDE, card_size
 from hayrick.sources.archives import fetch_from_wheel
 from hayrick.sources.catalog import find_pin
 from hayrick.spec import LayoutRequest
@@ -21,7 +21,6 @@ HOW_A_NAME_IS_SHOWN = (
 )
 
 _SIZES = 7
-_SMALLEST_SIDE = 24
 
 
 def ledger_prompt() -> str:
@@ -81,7 +80,7 @@ class PicturePlacer(Placer):
             (self._height - 2 * self._edge) * 8 // 10,
         )
         sides = largest * np.arange(_SIZES + 1, 2 * _SIZES + 1) // (2 * _SIZES)
-        if sides[0] < _SMALLEST_SIDE:
+        if sides[0] < SMALLEST_SIDE:
             raise HayrickError(
                 f"frames of {self._width}x{self._height} are too small for names of {words} pictures: "
                 "give a larger 'frame_size', such as [640, 360]"

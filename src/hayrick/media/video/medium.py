@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -163,11 +162,9 @@ class VideoMedium(Medium):
         return VideoRenderer(stored)
 
     def checker(self, stored: StoredSet) -> Callable[[CaseRecord], None]:
-        from hayrick.media.ledger import LedgerChecker
         from hayrick.media.video.check import VideoChecker
-        from hayrick.media.video.ledger_check import check_pictures
 
-        return VideoChecker(stored) if stored.size else LedgerChecker(partial(check_pictures, stored))
+        return VideoChecker(stored)
 
     def estimate_seconds(self, files: Sequence[Path]) -> float:
         from hayrick.media.ffmpeg import estimate_seconds

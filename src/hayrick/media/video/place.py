@@ -6,20 +6,20 @@ from itertools import accumulate
 from pathlib import Path
 
 from hayrick._util.hashing import HashedFile
+from hayrick._util.strings import fill
 from hayrick._util.workers import Workers
-from hayrick.bundled import ledger_bank
+from hayrick.bundled import SIGNS, ledger_bank
 from hayrick.case import Piece, StoredNeedle
 from hayrick.errors import HayrickError
 from hayrick.media.haystack import Prepared
 from hayrick.media.layout import Layout, Placer, placed, plain_endings
-from hayrick.media.ledger import Bank
+from hayrick.media.ledger import Bank, word_list_sentence
 from hayrick.media.lengths import duration
 from hayrick.media.video import frame_window
 from hayrick.media.video.banner import Banner
 from hayrick.media.video.caption import CaptionStyle
-from hayrick.media.video.ledger_frames import card_size
-from hayrick.media.video.ledger_place import PicturePlacer, ledger_prompt
-from hayrick.media.video.pictured import bank_with_signs, how_pictures_are_read, picture_ids, picture_side
+from hayrick.media.video.cards import card_size, picture_ids, picture_side
+from hayrick.media.video.ledger_place import PicturePlacer, ledger_prompt, picture_bank
 from hayrick.media.video.prepare import preparation
 from hayrick.media.vocabulary import Vocabulary, word_list
 from hayrick.recipe import LEDGER, SCENE, Options, Recipe
@@ -40,11 +40,22 @@ Overlays = tuple[list[tuple[str | None, int | None]], Sequence[StoredNeedle]]
 """For each statement, what to draw and its top; and what a set must store to draw them."""
 
 
-def scene_prompt(recipe: Recipe) -> str:
+def _how_cards_are_read() -> str:
+    meanings = " ".join(
+        f'With {sign.description}, it means "{fill(sentence, key="X", value="Y")}"'
+        for sentence, sign in SIGNS.items()
+    )
+    return (
+        "From left to right, a card has a name X, a sign in the middle, and a name Y. "
+        f"A name has one word for each of its pictures. {meanings} {word_list_sentence()}"
+    )
+
+
+def _scene_prompt(recipe: Recipe) -> str:
     form = "a card of pictures" if recipe.is_pictured else "a caption"
     hold = recipe.options["hold_frames"] or 1
     stay = "on a frame of its own" if hold == 1 else f"that stays for {hold} frames and counts once"
-    how = f"{how_pictures_are_read()} " if recipe.is_pictured else ""
+    how = f"{_how_cards_are_read()} " if recipe.is_pictured else ""
     return (
         f"The video below has short statements scattered through it, each {form} {stay}. {how}"
         "The question at the end is about those statements, not about the rest of the video.\n\n"
@@ -62,7 +73,7 @@ class VideoLayoutEngine:
         self.attachments: dict[str, Path] = {}
         file = recipe.locate(recipe.options["font"]) if recipe.options.get("font") else None
         font = HashedFile.of(file) if file else None
-        self.shared_prompts: Mapping[str, str] = {SCENE: scene_prompt(recipe), LEDGER: ledger_prompt()}
+        self.shared_prompts: Mapping[str, str] = {SCENE: _scene_prompt(recipe), LEDGER: ledger_prompt()}
         self.inputs = [
             self.preparation,
             ledger_bank() if recipe.loads or recipe.is_pictured else word_list("words"),
@@ -88,8 +99,9 @@ class VideoLayoutEngine:
         return self.footage_placer(haystack.size, cache) if haystack.size else self.ledger_placer(cache)
 
     def footage_placer(self, frames: int, cache: Path) -> "VideoPlacer":
-        bank = bank_with_signs(cache) if self._is_pictured else None
-        return VideoPlacer(frames, self._options, self._font, self.hold, bank)
+        signs = {sign.word: sign.code_point for sign in SIGNS.values()}
+        bank = picture_bank({**ledger_bank(), **signs}, cache) if self._is_pictured else None
+        return VideoPlacer(frames, self._options, self._font, bank)
 
     def ledger_placer(self, cache: Path) -> PicturePlacer:
         return PicturePlacer(self._options["frame_size"], cache)
@@ -111,20 +123,14 @@ def caption_positions(statements: Sequence[Statement], sizes: Sequence[int], len
 
 
 class VideoPlacer(Placer):
-    def __init__(
-        self,
-        frames: int,
-        options: Options,
-        font: HashedFile | None,
-        hold: int = 1,
-        pictures: Bank | None = None,
-    ) -> None:
+    def __init__(self, frames: int, options: Options, font: HashedFile | None, pictures: Bank | None) -> None:
         super().__init__(frames)
         self._frames, self._options, self._font = frames, options, font
-        self._hold, self._pictures = hold, pictures
+        self.hold: int = options["hold_frames"] or 1
+        self._pictures = pictures
 
     def place(self, request: LayoutRequest) -> Layout:
-        return self.lay_out(request, [self._hold] * len(request.statements), self.overlays(request))
+        return self.lay_out(request, [self.hold] * len(request.statements), self.overlays(request))
 
     def lay_out(self, request: LayoutRequest, sizes: Sequence[int], overlays: Overlays) -> Layout:
         """Each statement takes so many frames, and the footage runs on beneath it."""

@@ -16,8 +16,7 @@ from PIL import Image
 from hayrick.case import CaseRecord, Needle, Piece, slices
 from hayrick.media.rendering import BLOCK_BYTES, TEXT, Part, Renderer, RequestLimits
 from hayrick.media.video.caption import caption
-from hayrick.media.video.ledger_frames import drawn_statements
-from hayrick.media.video.pictured import named_picture_bank, statement_card
+from hayrick.media.video.cards import footage_card, ledger_frames, named_picture_bank
 from hayrick.store.reader import StoredSet
 
 JPEG_QUALITY = 85
@@ -39,16 +38,16 @@ def frames(stored: StoredSet, case: CaseRecord) -> Iterator[bytes]:
             for row, _, _ in slices(stored, *piece.span):
                 yield row.data
         elif piece.kind == "needle":
-            draw = _statement_frame if case.in_scene else needle_frame
+            draw = _statement_frame if case.in_scene else _banner_frame
             start, size = piece.span
             for frame in range(start, start + size):
                 yield draw(stored, replace(piece, start=frame % stored.size, size=1))
         elif piece.kind == "ledger":
-            for picture, count in drawn_statements(stored, case):
+            for picture, count in ledger_frames(stored, case):
                 yield from repeat(encode_frame(picture), count)
 
 
-def needle_frame(stored: StoredSet, piece: Piece) -> bytes:
+def _banner_frame(stored: StoredSet, piece: Piece) -> bytes:
     return _overlaid(stored, piece, Image.open(io.BytesIO(stored.needle_data(piece.needle)), formats=["PNG"]))
 
 
@@ -61,7 +60,7 @@ def _overlaid(stored: StoredSet, piece: Piece, overlay: Image.Image) -> bytes:
 @lru_cache(maxsize=_KEPT_FRAMES)
 def _statement_frame(stored: StoredSet, piece: Piece) -> bytes:
     if bank := named_picture_bank(piece):
-        return _overlaid(stored, piece, statement_card(stored, bank, piece.needle or ""))
+        return _overlaid(stored, piece, footage_card(stored, bank, piece.needle or ""))
     return _overlaid(stored, piece, caption(stored, piece.needle or "", piece.text or ""))
 
 

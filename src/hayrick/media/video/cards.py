@@ -1,21 +1,29 @@
-"""Drawing a ledger: each name is a card of pictures, the payer's in the left half and the payee's in the right.
+"""Statements as cards of pictures, with one picture for each word.
+
+In a ledger, the payer's card is in the left half of the frame and the payee's is in the right. Over footage, one card
+has the key, a sign for the relation, and the value.
 
 Pillow does all of it in whole numbers, so every machine gets the same pixels.
 """
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
 from PIL import Image
 
-from hayrick.case import CaseRecord
+from hayrick._util.strings import fill
+from hayrick.bundled import SIGNS
+from hayrick.case import CaseRecord, Needle, Piece
+from hayrick.errors import HayrickError
 from hayrick.media.ledger import ABSENT, ROLES, Integers, damaged_ledger, ledger_of, named_bank, stored_bank
+from hayrick.spec import Statement
 from hayrick.store.reader import StoredSet
 
 PICTURES = "pictures"
 COLUMNS = ("frame_counts", "picture_sides", "payer_lefts", "payer_tops", "payee_lefts", "payee_tops")
+SMALLEST_SIDE = 24
 BACKGROUND, CARD, MIDDLE_LINE = (64, 72, 88), (240, 240, 240), (128, 136, 152)
 
 Size = TypeVar("Size", int, Integers)
@@ -72,7 +80,7 @@ def pictures_of(stored: StoredSet, case: CaseRecord) -> Pictures:
     return stored_pictures(stored, named_bank(case, PICTURES))
 
 
-def statement_cards(stored: StoredSet, case: CaseRecord) -> Iterator[tuple[list[Card], int]]:
+def ledger_cards(stored: StoredSet, case: CaseRecord) -> Iterator[tuple[list[Card], int]]:
     """What each statement shows, and for how many frames."""
     ledger = ledger_of(case, COLUMNS, pictures_of(stored, case).files)
     counts, sides, *corners = (ledger.columns[name].tolist() for name in COLUMNS)
@@ -90,14 +98,49 @@ def statement_cards(stored: StoredSet, case: CaseRecord) -> Iterator[tuple[list[
         yield cards, count
 
 
-def drawn_statements(stored: StoredSet, case: CaseRecord) -> Iterator[tuple[Image.Image, int]]:
+def ledger_frames(stored: StoredSet, case: CaseRecord) -> Iterator[tuple[Image.Image, int]]:
     """Each statement's picture, and for how many frames it stays. The next one is drawn over it."""
     pictures, (width, height) = pictures_of(stored, case), stored.manifest["recipe"]["frame_size"]
     frame = Image.new("RGB", (width, height), BACKGROUND)
     frame.paste(MIDDLE_LINE, (width // 2 - 1, 0, width // 2 + 1, height))
-    for cards, count in statement_cards(stored, case):
+    for cards, count in ledger_cards(stored, case):
         for card in cards:
             pictures.draw(card, frame)
         yield frame, count
         for card in cards:
             frame.paste(BACKGROUND, card.box)
+
+
+def picture_side(frame_size: Sequence[int]) -> int:
+    """On a card over footage."""
+    width, height = frame_size
+    if (side := min(width // 10, height // 5)) < SMALLEST_SIDE:
+        raise HayrickError(
+            f"pictures cannot be made out on a {width}x{height} frame: raise frame_size, to 640x360 for example"
+        )
+    return side
+
+
+def picture_ids(bank: str, statement: Statement | Needle) -> str:
+    """From left to right, as a piece lists them."""
+    key, value = statement.key or "", statement.value
+    for sentence, sign in SIGNS.items():
+        if fill(sentence, key=key, value=value) == statement.text:
+            return " ".join(f"{bank}-{word}" for word in (*key.split(), sign.word, *value.split()))
+    raise HayrickError(f"{statement.text!r} cannot be pictured")
+
+
+def named_picture_bank(piece: Piece) -> str | None:
+    """None for a piece that is shown as text."""
+    first = (piece.needle or "").partition(" ")[0]
+    return first.rpartition("-")[0] if first.startswith(f"{PICTURES}-") else None
+
+
+def footage_card(stored: StoredSet, bank: str, ids: str) -> Image.Image:
+    pictures, words = stored_pictures(stored, bank), [each.rpartition("-")[2] for each in ids.split()]
+    if missing := set(words) - set(pictures.files):
+        raise HayrickError(f"{stored.folder} has no picture of {min(missing)!r}: build or download it again")
+    side = picture_side(stored.manifest["recipe"]["frame_size"])
+    card = Image.new("RGB", card_size(side, len(words)))
+    pictures.draw(Card("statement", words, 0, 0, side), card)
+    return card
