@@ -17,7 +17,7 @@ from hayrick.export.exporter import ExportFormat
 from hayrick.media import MEDIA
 from hayrick.media.checking import expect
 from hayrick.media.haystack import Chunk, Prepared, write_rows
-from hayrick.media.layout import Layout, Placer, placed, plain_endings
+from hayrick.media.layout import Layout, LayoutEngine, Placer, placed, plain_endings
 from hayrick.media.lengths import Scale
 from hayrick.media.protocol import Medium, Storage
 from hayrick.media.rendering import TEXT, Part, Renderer
@@ -27,15 +27,15 @@ from hayrick.sources.listing import SourceKind
 from hayrick.spec import Wording
 
 
-class LogLayout:
+class LogLayout(LayoutEngine):
     wording = paper_wording = Wording(
         "ALERT {value}", "{key} -> {value}", "alert code", "code of {key}", "{context}{question}"
     )
     keyed_needle = "ALERT {key}={value}"
-    tokenizer_record = inputs = None
+    inputs = None
 
     def __init__(self, recipe):
-        self.preparation, self.attachments, self.shared_prompts = dict(recipe.options), {}, {}
+        self.preparation, self.shared_prompts = dict(recipe.options), {}
 
     def vocabulary(self, needle):
         return Vocabulary(("disk", "fan", "link"), values=None)

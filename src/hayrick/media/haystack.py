@@ -57,8 +57,8 @@ class Prepared:
     def __init__(self, entries: Sequence[Entry], content_sha256: str) -> None:
         self.content_sha256 = content_sha256
         self.preparation: dict[str, int] = {}
-        """Counts of files that format 1 first read otherwise. They enter the digest and ids, so that the
-        same files with other samples or frames never share those. Empty for all other sources."""
+        """Counts of files that need special reading, such as those whose default track is not their first. They
+        enter the digest and ids, since stored sets exist that have other samples or frames from the same files."""
         self.source_notes: dict[str, int] = {}
         """Counts of flaws in the source that the build warned of. They are outside the digest."""
         self.libraries: dict[str, str] = {}

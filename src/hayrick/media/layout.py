@@ -59,22 +59,18 @@ class Placer(ABC):
 
 
 class LayoutEngine(Phrasing, Protocol):
-    """A medium set up for one recipe."""
+    """A medium set up for one recipe. Subclass this to get the defaults."""
 
-    @property
-    def preparation(self) -> dict[str, Any]:
-        """The settings that shape the haystack or its measure. They are part of the digest."""
-
-    @property
-    def inputs(self) -> object:
-        """Names all that the medium read besides the recipe and source, to tell if a build is up to date."""
-
-    @property
-    def tokenizer_record(self) -> TokenizerRecord | None: ...
+    preparation: dict[str, Any]
+    """The settings that shape the haystack or its measure. They are part of the digest."""
+    inputs: object
+    """Names all that the medium read besides the recipe and source, to tell if a build is up to date."""
+    tokenizer_record: TokenizerRecord | None = None
 
     @property
     def attachments(self) -> dict[str, Path]:
         """Files to copy into the set, by their name there."""
+        return {}
 
     def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> Placer: ...
 

@@ -78,16 +78,23 @@ def columns_of(request: LayoutRequest) -> LedgerColumns:
 
 def ledger_layout(
     request: LayoutRequest,
-    banks: Sequence[Bank],
     positions: Integers,
     sizes: Integers,
-    columns: Mapping[str, Integers],
-    length: int,
-    positions_per_unit: int = 1,
+    size: int,
+    length: int | Sequence[int],
+    banks: Sequence[Bank] = (),
+    columns: Mapping[str, Integers] | None = None,
 ) -> Layout:
+    """`size` is the whole ledger's, in bytes, frames or samples. In text, each question's case has its own `length`."""
     ledger, sentence = columns_of(request), request.statements[0].relation.sentence
-    placed = PlacedLedger(sentence, ledger.names, ledger.payers, ledger.payees, positions, sizes, columns)
-    whole = Piece("ledger", size=length * positions_per_unit, needle=" ".join(bank.id for bank in banks))
-    endings = [Ending((Piece("text", text=after),), len(placed) - 1, length) for after in request.afters]
+    placed = PlacedLedger(
+        sentence, ledger.names, ledger.payers, ledger.payees, positions, sizes, columns or {}
+    )
+    whole = Piece("ledger", size=size, needle=" ".join(bank.id for bank in banks) or None)
+    lengths = [length] * len(request.afters) if isinstance(length, int) else length
+    endings = [
+        Ending((Piece("text", text=after),), haystack=len(placed) - 1, length=each)
+        for after, each in zip(request.afters, lengths, strict=True)
+    ]
     stored = [needle for bank in banks for needle in bank.stored]
     return Layout((Piece("text", text=request.before), whole), placed, endings, stored)

@@ -59,7 +59,7 @@ def stream_recording(path: Path, notes: list[Note] | None = None) -> Iterator[by
         its_notes: list[Note] = []
         with _named_as_part(part, path):
             yield from _stream_whole(part, its_notes)
-        notes.extend(note._replace(path=path) for note in its_notes)
+        notes.extend(note._replace(recording=path) for note in its_notes)
 
 
 def decode_clips(

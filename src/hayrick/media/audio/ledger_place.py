@@ -31,6 +31,11 @@ class Voice(NamedTuple):
     bank: Bank
     clips: WordClips
 
+    @classmethod
+    def of(cls, clips: WordClips) -> "Voice":
+        files = {word: encode_flac(clip) for word, clip in clips.items()}
+        return cls(Bank.of(VOICE, files, raw_clips(clips)), clips)
+
     def durations(self, names: Sequence[str]) -> Integers:
         """In samples."""
         with_gap = {word: len(clip) + WORD_GAP for word, clip in self.clips.items()}
@@ -40,13 +45,7 @@ class Voice(NamedTuple):
 class SpeechPlacer(Placer):
     def __init__(self, clips: Clips) -> None:
         super().__init__(source_length=0)
-        self._voices = [
-            Voice(
-                Bank.of(VOICE, {word: encode_flac(clip) for word, clip in said.items()}, raw_clips(said)),
-                said,
-            )
-            for said in clips.in_each_voice([*ledger_bank(), VERB])
-        ]
+        self._voices = list(map(Voice.of, clips.in_each_voice([*ledger_bank(), VERB])))
 
     def voice(self, request: LayoutRequest) -> Voice:
         """They take turns, so that every load has the same mix."""
@@ -62,4 +61,4 @@ class SpeechPlacer(Placer):
         positions = ends - sizes - _STATEMENT_GAP // 2
         columns = dict(zip(COLUMNS, (np.zeros_like(sizes), verb_starts, payee_starts), strict=True))
         seconds = -(-int(ends[-1]) // SAMPLE_RATE)
-        return ledger_layout(request, [voice.bank], positions, sizes, columns, seconds, SAMPLE_RATE)
+        return ledger_layout(request, positions, sizes, seconds * SAMPLE_RATE, seconds, [voice.bank], columns)

@@ -28,41 +28,34 @@ _MOST_NAMED = 5
 
 
 class Note(NamedTuple):
-    path: Path
+    recording: Path | str
+    """A file, or the words by which the user knows a row of a table."""
     kind: Kind
     samples: int = 0
     """How many of its samples are silent."""
 
 
-class Remark(NamedTuple):
-    """A note, with the name by which the user knows the recording: a file, or a row of a table."""
-
-    name: str
-    kind: Kind
-    samples: int
-
-
-def counts(remarks: Sequence[Remark], keys: Mapping[Kind, str]) -> dict[str, int]:
+def counts(notes: Sequence[Note], keys: Mapping[Kind, str]) -> dict[str, int]:
     """For the manifest: how many recordings there are of each kind that occurs."""
-    return {key: len(names) for kind, key in keys.items() if (names := _names(remarks, kind))}
+    return {key: len(names) for kind, key in keys.items() if (names := _names(notes, kind))}
 
 
-def refuse_or_warn(remarks: Sequence[Remark], total_samples: int) -> None:
+def refuse_or_warn(notes: Sequence[Note], total_samples: int) -> None:
     """A needle is too easy to find in silence, so a haystack that is mostly that is refused."""
-    faults = [_in_words(names, cause) for kind, cause in CAUSES.items() if (names := _names(remarks, kind))]
-    silent_samples = sum(remark.samples for remark in remarks)
+    faults = [_in_words(names, cause) for kind, cause in CAUSES.items() if (names := _names(notes, kind))]
+    silent_samples = sum(note.samples for note in notes)
     share = f"{silent_samples / SAMPLE_RATE:,.1f} s of the haystack's {total_samples / SAMPLE_RATE:,.1f} s"
     if 2 * silent_samples > total_samples:
         raise HayrickError(". ".join([f"{share} would be silent", *faults]))
     if faults:
         log.warning("%s", ". ".join([f"{share} are silent", *faults]))
-    if empty := _names(remarks, "empty"):
+    if empty := _names(notes, "empty"):
         rows = "1 row that has" if len(empty) == 1 else f"{len(empty):,} rows that have"
         log.warning("skipped %s a header and no samples: %s", rows, _listed(empty))
 
 
-def _names(remarks: Sequence[Remark], kind: Kind) -> list[str]:
-    return list(dict.fromkeys(remark.name for remark in remarks if remark.kind == kind))
+def _names(notes: Sequence[Note], kind: Kind) -> list[str]:
+    return list(dict.fromkeys(str(note.recording) for note in notes if note.kind == kind))
 
 
 def _in_words(names: Sequence[str], cause: str) -> str:

@@ -1,6 +1,6 @@
 """Laying a context into speech: each statement is inserted at a pause, so that nothing is talked over."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -30,7 +30,7 @@ from hayrick.media.audio.levels import PAUSE_SAMPLES, matching_gain, quietest_sp
 from hayrick.media.audio.prepare import PREPARATION
 from hayrick.media.audio.render import Samples, span_samples
 from hayrick.media.haystack import Prepared
-from hayrick.media.layout import Layout, Placer, placed, plain_endings
+from hayrick.media.layout import Layout, LayoutEngine, Placer, placed, plain_endings
 from hayrick.media.lengths import source_window
 from hayrick.media.vocabulary import Vocabulary
 from hayrick.recipe import LEDGER, SCENE, Recipe
@@ -73,38 +73,33 @@ _FAINTEST_SPEECH = FULL_SCALE - 55
 _LEVEL_IN_SILENCE = FULL_SCALE - 30
 
 
-class AudioLayoutEngine:
+class AudioLayoutEngine(LayoutEngine):
     wording = WORDING
     paper_wording = PAPER_WORDING
     keyed_needle = "The secret keyword for {key} is {value}"
-    tokenizer_record = None
     preparation = PREPARATION
 
     def __init__(self, recipe: Recipe) -> None:
-        self.attachments: dict[str, Path] = {}
-        self.shared_prompts: Mapping[str, str] = {SCENE: SCENE_PROMPT, LEDGER: ledger_prompt()}
+        self.shared_prompts = {SCENE: SCENE_PROMPT, LEDGER: ledger_prompt()}
         self._recipe = recipe
         folder = recipe.locate(recipe.options["clips"]) if recipe.options["clips"] else BUNDLED
-        self._clips = Clips(folder, for_scenes=recipe.has_scenes, for_ledgers=bool(recipe.loads))
-        self.inputs = self._clips.fingerprint
-        self.speaker = Speaker(self._clips)
+        self.clips = Clips(folder, for_scenes=recipe.has_scenes, for_ledgers=bool(recipe.loads))
+        self.inputs = self.clips.fingerprint
+        self.speaker = Speaker(self.clips)
 
     def vocabulary(self, needle: str) -> Vocabulary:
-        if not (words := self._clips.values(needle)):
-            raise self._clips.cannot_say(fill(needle, key="…", value="…"))
+        if not (words := self.clips.values(needle)):
+            raise self.clips.cannot_say(fill(needle, key="…", value="…"))
         return Vocabulary(words, words)
 
     def smallest_length(self, request: LayoutRequest) -> int:
-        spoken = sum(len(utterance.sound) for utterance in _spoken(self._clips, request))
+        spoken = sum(len(utterance.sound) for utterance in self.speaker.utterances(request))
         return -(-spoken // SAMPLE_RATE) + max(1, len(request.statements))
 
     def placer(self, haystack: Prepared, cache: Path, workers: Workers) -> Placer:
         if not haystack.size:
-            return self.ledger_placer()
-        return AudioPlacer(haystack, self._clips, self._recipe, cache, workers)
-
-    def ledger_placer(self) -> SpeechPlacer:
-        return SpeechPlacer(self._clips)
+            return SpeechPlacer(self.clips)
+        return AudioPlacer(haystack, self.speaker, self._recipe, cache, workers)
 
 
 class Speaker:
@@ -125,7 +120,17 @@ class Speaker:
 
     def in_any_voices(self, request: LayoutRequest) -> list[list[Clip]]:
         """The clips of each statement, in a voice drawn for it."""
-        return [self._clips.parts(text, voice) for text, voice in _voices(self._clips, request)]
+        return [self._clips.parts(text, voice) for text, voice in self._drawn_voices(request)]
+
+    def utterances(self, request: LayoutRequest) -> list[Utterance]:
+        """Each statement as a single clip, in a voice drawn for it."""
+        return [self._clips.speak(text, voice) for text, voice in self._drawn_voices(request)]
+
+    def _drawn_voices(self, request: LayoutRequest) -> Iterator[tuple[str, Path]]:
+        for number, statement in enumerate(request.statements):
+            if not (voices := self._clips.voices(statement.text)):
+                raise self._clips.cannot_say(statement.text)
+            yield statement.text, request.rng.choice(voices, "voice", number)
 
     def level_and_gain(self, clips: Sequence[Clip], surroundings: Levels) -> tuple[int, int]:
         """As loud as the speech around, short of clipping."""
@@ -143,12 +148,11 @@ class Speaker:
 
 class AudioPlacer(Placer):
     def __init__(
-        self, haystack: Prepared, clips: Clips, recipe: Recipe, cache: Path, workers: Workers
+        self, haystack: Prepared, speaker: Speaker, recipe: Recipe, cache: Path, workers: Workers
     ) -> None:
         super().__init__(haystack.size / SAMPLE_RATE)
-        self._haystack, self._size, self._clips = haystack, haystack.size, clips
+        self._haystack, self._size, self._speaker = haystack, haystack.size, speaker
         self._recipe, self._cache, self._workers = recipe, cache, workers
-        self._speaker = Speaker(clips)
 
     def place(self, request: LayoutRequest) -> Layout:
         return self._place_shared(request) if request.cutting.is_shared else self._place_alone(request)
@@ -167,7 +171,7 @@ class AudioPlacer(Placer):
 
     def _place_alone(self, request: LayoutRequest) -> Layout:
         start, pieces, statements = request.start, [Piece("text", text=request.before)], []
-        utterances = _spoken(self._clips, request)
+        utterances = self._speaker.utterances(request)
         room = request.length * SAMPLE_RATE - sum(len(spoken.sound) for spoken in utterances)
         done = inserted = 0
 
@@ -192,12 +196,8 @@ class AudioPlacer(Placer):
             statements.append(placed(needle, cut + inserted, len(sound), cut))
             done, inserted = cut, inserted + len(sound)
         fill_to(room)
-        return Layout(
-            tuple(pieces),
-            tuple(statements),
-            plain_endings(request, room),
-            [each.stored for each in utterances],
-        )
+        clips = [each.stored for each in utterances]
+        return Layout(tuple(pieces), tuple(statements), plain_endings(request, room), clips)
 
     def _place_shared(self, request: LayoutRequest) -> Layout:
         """One voice says every statement, over room tone from nearby."""
@@ -237,8 +237,7 @@ class AudioPlacer(Placer):
             statements.append(placed(statement, cut * FRAME + inserted, size, cut * FRAME))
             done, inserted = cut, inserted + size
         pieces.append(Piece("haystack", *span(done, room - done * FRAME)))
-        stored: dict[str, StoredNeedle] = {clip.stored.id: clip.stored for clips in spoken for clip in clips}
-        return Layout(tuple(pieces), tuple(statements), plain_endings(request, room), list(stored.values()))
+        return Layout(tuple(pieces), tuple(statements), plain_endings(request, room), stored_clips(spoken))
 
     def _start(self, request: LayoutRequest) -> int:
         """A frame that has the whole length after it in the window, and at which no other context starts."""
@@ -295,12 +294,6 @@ def spoken_size(clips: Sequence[Clip]) -> int:
     return sum(len(clip.sound) for clip in clips) + 2 * _MARGIN
 
 
-def _spoken(clips: Clips, request: LayoutRequest) -> list[Utterance]:
-    return [clips.speak(text, voice) for text, voice in _voices(clips, request)]
-
-
-def _voices(clips: Clips, request: LayoutRequest) -> Iterator[tuple[str, Path]]:
-    for number, needle in enumerate(request.statements):
-        if not (voices := clips.voices(needle.text)):
-            raise clips.cannot_say(needle.text)
-        yield needle.text, request.rng.choice(voices, "voice", number)
+def stored_clips(spoken: Sequence[Sequence[Clip]]) -> list[StoredNeedle]:
+    """Each once, however many statements use it."""
+    return list({clip.stored.id: clip.stored for clips in spoken for clip in clips}.values())

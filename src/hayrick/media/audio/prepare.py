@@ -15,7 +15,7 @@ from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
 from hayrick.media.audio import RECORDINGS, SAMPLE_RATE
 from hayrick.media.audio.decode import decode_clips, stream_recording
-from hayrick.media.audio.notes import IN_DIGEST, OUTSIDE_DIGEST, Note, Remark, counts, refuse_or_warn
+from hayrick.media.audio.notes import IN_DIGEST, OUTSIDE_DIGEST, Note, counts, refuse_or_warn
 from hayrick.media.audio.render import encode_flac
 from hayrick.media.ffmpeg import ffmpeg_version
 from hayrick.media.haystack import Chunk, Prepared, entry_size, write_rows
@@ -41,7 +41,7 @@ _CLIPS_AT_ONCE = 40
 
 class _Converted(NamedTuple):
     entry: Entry
-    remarks: list[Remark]
+    notes: list[Note]
 
 
 _Job = RowGroup | list[HashedFile]
@@ -49,16 +49,17 @@ _Job = RowGroup | list[HashedFile]
 
 def prepare(recipe: Recipe, source: Source, cache: Path, workers: Workers) -> Prepared:
     converted = _converted(recipe, source, cache, workers)
-    remarks = [remark for each in converted for remark in each.remarks]
+    notes = [note for each in converted for note in each.notes]
     if not (samples := sum(entry_size(each.entry) for each in converted)):
         raise HayrickError(f"the source {source.name} holds no sound")
-    refuse_or_warn(remarks, samples)
+    refuse_or_warn(notes, samples)
     content_sha256 = hash_data(source.fingerprint, samples) if source.large else source.fingerprint
     haystack = Prepared([each.entry for each in converted], content_sha256)
-    # These counts grow with what is taken, and ids must not. Only format 1's sources were ever read otherwise.
+    # These counts enter the ids, which must not change when more of a large source is taken. So they are left out
+    # there, except for a pinned source without scenes, whose released digests have them.
     if not source.large or (source.pin and not recipe.has_scenes):
-        haystack.preparation = counts(remarks, IN_DIGEST)
-    haystack.source_notes = counts(remarks, OUTSIDE_DIGEST)
+        haystack.preparation = counts(notes, IN_DIGEST)
+    haystack.source_notes = counts(notes, OUTSIDE_DIGEST)
     return haystack
 
 
@@ -102,15 +103,13 @@ def _convert_group(group: RowGroup, column: str | None, cache: Path) -> _Convert
         notes: list[Note] = []
         # In the cache, since the system's temporary folder may be held in memory.
         with row_files(group, column or "audio", folder) as clips:
-            facts = write_rows(folder, map(_chunk, _rows(_decode_rows(clips, notes))))
-        return facts | {"notes": [[note.path.name, note.kind, note.samples] for note in notes]}
+            facts = write_rows(folder, _rows(_decode_rows(clips, notes)))
+        return facts | {"notes": [[Path(note.recording).name, note.kind, note.samples] for note in notes]}
 
     key = [*group.cache_key, PREPARATION, _ENTRY_VERSION, ffmpeg_version(), *([column] if column else [])]
     entry = cached(cache, "speech", key, make, group.files)
-    notes = entry.facts["notes"]
-    return _Converted(
-        entry, [Remark(f"{group.table_name}: {row}", kind, samples) for row, kind, samples in notes]
-    )
+    notes = [Note(f"{group.table_name}: {row}", kind, samples) for row, kind, samples in entry.facts["notes"]]
+    return _Converted(entry, notes)
 
 
 def _decode_rows(clips: Sequence[Path], notes: list[Note]) -> Iterator[bytes]:
@@ -137,30 +136,31 @@ def _convert(batch: list[HashedFile], cache: Path) -> _Converted:
     def make(folder: Path) -> dict[str, Any]:
         notes: list[Note] = []
         blocks = stream_recording(paths[0], notes) if len(paths) == 1 else decode_clips(paths, notes)
-        facts = write_rows(folder, map(_chunk, _rows(blocks)))
+        facts = write_rows(folder, _rows(blocks))
         # By number, since the same files may next be found under other names.
-        return facts | {"notes": [[paths.index(note.path), note.kind, note.samples] for note in notes]}
+        return facts | {
+            "notes": [[paths.index(Path(note.recording)), note.kind, note.samples] for note in notes]
+        }
 
     key = [[file.sha256 for file in batch], PREPARATION, _ENTRY_VERSION, ffmpeg_version()]
     entry = cached(cache, "speech", key, make, batch)
-    return _Converted(
-        entry, [Remark(str(paths[number]), kind, samples) for number, kind, samples in entry.facts["notes"]]
-    )
+    notes = [Note(paths[number], kind, samples) for number, kind, samples in entry.facts["notes"]]
+    return _Converted(entry, notes)
 
 
-def _rows(blocks: Iterable[bytes]) -> Iterator[bytes]:
+def _rows(blocks: Iterable[bytes]) -> Iterator[Chunk]:
     """Each byte is copied once, since copying holds the interpreter's lock."""
     parts: list[memoryview] = []
     room = _ROW_BYTES
     for block in blocks:
         rest = memoryview(block)
         while len(rest) >= room:
-            yield b"".join([*parts, rest[:room]])
+            yield _chunk(b"".join([*parts, rest[:room]]))
             parts, rest, room = [], rest[room:], _ROW_BYTES
         parts.append(rest)
         room -= len(rest)
     if room < _ROW_BYTES:
-        yield b"".join(parts)
+        yield _chunk(b"".join(parts))
 
 
 def _chunk(raw: bytes) -> Chunk:

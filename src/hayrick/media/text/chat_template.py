@@ -16,10 +16,8 @@ _FIXED_DATE = datetime(2025, 1, 15)
 class ChatTemplate:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        config, template_file = (
-            _read_json(tokenizer, TEMPLATE_FILES[0]),
-            tokenizer.companion(TEMPLATE_FILES[1]),
-        )
+        config = _read_json(tokenizer, "tokenizer_config.json")
+        template_file = tokenizer.companion("chat_template.jinja")
         text = template_file.read_text(encoding="utf-8") if template_file else config.get("chat_template")
         if isinstance(text, list):
             text = next((entry["template"] for entry in text if entry["name"] == "default"), None)
@@ -41,17 +39,15 @@ class ChatTemplate:
 
     def added_tokens(self, prompt: str) -> int:
         """For one user message and the start of the reply."""
+        messages = [{"role": "user", "content": prompt}]
         try:
-            templated = (
-                _environment()
-                .from_string(self._text)
-                .render(
-                    messages=[{"role": "user", "content": prompt}],
-                    tools=None,
-                    documents=None,
-                    add_generation_prompt=True,
-                    **self._special_tokens,
-                )
+            template = _environment().from_string(self._text)
+            templated = template.render(
+                messages=messages,
+                tools=None,
+                documents=None,
+                add_generation_prompt=True,
+                **self._special_tokens,
             )
         except Exception as error:  # a template can fail in any way
             raise HayrickError(f"the chat template of {self._tokenizer.name!r} failed: {error}") from None

@@ -2,19 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
-from typing import NamedTuple
 
 from hayrick.errors import HayrickError
 from hayrick.media.text.boundaries import REACH_TOKENS, nearest_cut
 from hayrick.media.text.index import PromptCount, TokenIndex
 from hayrick.media.text.prepare import SEPARATOR
-
-
-class OwnDocument(NamedTuple):
-    """One of the source's files or rows, counted among those that are long enough."""
-
-    number: int
-    front_matter: int
 
 
 class Documents:
@@ -23,9 +15,8 @@ class Documents:
         # A source may have millions of rows, so each search goes only as far as it is asked to.
         self._searches: dict[tuple[int, int], tuple[list[range], Iterator[range]]] = {}
 
-    def body(self, document: OwnDocument, length: int) -> range:
-        """Its bytes past the front matter, which hold `length` tokens or more."""
-        number, front_matter = document
+    def body(self, number: int, front_matter: int, length: int) -> range:
+        """A document's bytes past its front matter. `number` counts only those that hold `length` tokens there."""
         fresh = self._long_enough(front_matter, length)
         found, rest = self._searches.setdefault((front_matter, length), ([], fresh))
         found += islice(rest, max(0, number + 1 - len(found)))

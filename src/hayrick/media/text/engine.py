@@ -1,15 +1,13 @@
 """Text set up for one recipe: its wording, its tokenizer, and its placer."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from hayrick._util.strings import fill
 from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
 from hayrick.media.haystack import Prepared
-from hayrick.media.layout import Placer
+from hayrick.media.layout import LayoutEngine, Placer
 from hayrick.media.text import PLAIN_PROMPT
 from hayrick.media.text.chat_template import SPECIAL_TOKENS_FILE, TEMPLATE_FILES, ChatTemplate
 from hayrick.media.text.documents import Documents
@@ -53,11 +51,11 @@ _SHARED_PROMPTS = {SCENE: SCENE_PROMPT, LEDGER: LEDGER_PROMPT, QUESTIONS: QUESTI
 _LEAST_HAYSTACK_TOKENS = 8
 
 
-class TextLayoutEngine:
+class TextLayoutEngine(LayoutEngine):
     wording = WORDING
     paper_wording = PAPER_WORDING
     keyed_needle = WORDING.needle
-    shared_prompts: Mapping[str, str] = _SHARED_PROMPTS
+    shared_prompts = _SHARED_PROMPTS
 
     def __init__(self, recipe: Recipe) -> None:
         recipe.locate(recipe.options["tokenizer"])  # refuses a path that the recipe may not name
@@ -72,7 +70,7 @@ class TextLayoutEngine:
             template_tokens = _template_tokens(ChatTemplate(tokenizer), recipe)
         self._overhead: int = template_tokens + recipe.options["reserve"]
         room = {"template_tokens": template_tokens, "reserve": recipe.options["reserve"]}
-        self.preparation: dict[str, Any] = {"tokenizer_sha256": tokenizer.sha256, **room}
+        self.preparation = {"tokenizer_sha256": tokenizer.sha256, **room}
         self.inputs = self.preparation
         self.tokenizer_record = TokenizerRecord(
             name=tokenizer.name,
@@ -81,16 +79,18 @@ class TextLayoutEngine:
             template_tokens=template_tokens,
             reserve=recipe.options["reserve"],
         )
-        self.attachments: dict[str, Path] = {}
-        if tokenizer.file and not tokenizer.revision:  # nobody else could fetch it to check the lengths
-            files = {
-                name: tokenizer.companion(name)
-                for name in (*TEMPLATE_FILES, SPECIAL_TOKENS_FILE)
-                if recipe.options["chat_template"]
-            }
-            for name, file in (files | {"tokenizer.json": tokenizer.file}).items():
-                if file:
-                    self.attachments[f"{TOKENIZER_FOLDER}/{name}"] = file
+        self._companions = (*TEMPLATE_FILES, SPECIAL_TOKENS_FILE) if recipe.options["chat_template"] else ()
+
+    @property
+    def attachments(self) -> dict[str, Path]:
+        """A local tokenizer, since nobody else could fetch it to check the lengths."""
+        tokenizer = self._tokenizer
+        if tokenizer.revision:
+            return {}
+        files = {name: tokenizer.companion(name) for name in self._companions} | {
+            "tokenizer.json": tokenizer.file
+        }
+        return {f"{TOKENIZER_FOLDER}/{name}": file for name, file in files.items() if file}
 
     def vocabulary(self, needle: str) -> Vocabulary:
         return Vocabulary(word_list("cities"), values=None)

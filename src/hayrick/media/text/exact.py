@@ -11,7 +11,7 @@ from hayrick.case import Piece, StoredNeedle
 from hayrick.errors import HayrickError
 from hayrick.media.layout import Ending, Layout, placed
 from hayrick.media.text.boundaries import CHARACTER, CODE_POINT, cuts, nearest_cut, needle_cut
-from hayrick.media.text.documents import Documents, OwnDocument
+from hayrick.media.text.documents import Documents
 from hayrick.media.text.index import PromptCount, TokenIndex
 from hayrick.media.text.tokenizer import Tokenizer
 from hayrick.spec import LayoutRequest, Statement
@@ -32,10 +32,6 @@ class ExactCutter:
     """Tokens of a case's length that are not in its prompt."""
     documents: Documents
 
-    @property
-    def source_length(self) -> int:
-        return self.index.source_tokens
-
     def lone_case(self, request: LayoutRequest) -> Layout:
         start = request.start
         if start:
@@ -54,36 +50,36 @@ class ExactCutter:
         for boundary, slack in product((CHARACTER, CODE_POINT), slacks):
             pieces, done, ending = self._up_to_last_cut(request, start, room, slack)
             closing = "".join(piece.text or "" for piece in ending)
-            if (
-                last := self._last_span(self._counts(pieces)[-1], done, closing, target, boundary)
-            ) is not None:
+            last = self._last_span(self._counts(pieces)[-1], done, closing, target, boundary)
+            if last is not None:
                 return self._layout(request, pieces + last + ending, target)
         raise HayrickError(
             f"no cut of the source counts to exactly {request.length:,} tokens: try one longer"
         )
 
     def document(self, request: LayoutRequest) -> Layout:
+        length, source_tokens = request.length, self.index.source_tokens
         if request.front_matter is not None:
-            return self._own_document(OwnDocument(request.trial, request.front_matter), request.length)
-        skip = request.trial * request.length  # what earlier trials took
-        too_short = HayrickError(
-            f"the source has {self.source_length:,} tokens, and NLL documents that never repeat need "
-            f"{skip + request.length:,} (length × trials): use more text, a shorter length or fewer trials"
-        )
-        if skip + request.length > self.source_length:
-            raise too_short
-        first = self.index.tokens_at(0) + skip
-        start = nearest_cut(self.index, first, floor=0, ceiling=first) if skip else 0
-        pieces = self.ending(PromptCount(self.index), start, "", request.length)
-        if not pieces or pieces[0].kind != "haystack" or sum(pieces[0].span) > self.index.loop.size:
-            raise too_short
-        return Layout(tuple(pieces), (), [Ending((), request.length)])
-
-    def _own_document(self, document: OwnDocument, length: int) -> Layout:
-        body = self.documents.body(document, length)
-        pieces = self.ending(PromptCount(self.index), body.start, "", length)
-        if not pieces or pieces[0].kind != "haystack" or sum(pieces[0].span) > body.stop:
+            body = self.documents.body(request.trial, request.front_matter, length)
+            if layout := self._plain(body, length):
+                return layout
             raise HayrickError(f"no cut of a document counts to exactly {length:,} tokens: try one shorter")
+        skip = request.trial * length  # what earlier trials took
+        if skip + length <= source_tokens:
+            first = self.index.tokens_at(0) + skip
+            start = nearest_cut(self.index, first, floor=0, ceiling=first) if skip else 0
+            if layout := self._plain(range(start, self.index.loop.size), length):
+                return layout
+        raise HayrickError(
+            f"the source has {source_tokens:,} tokens, and NLL documents that never repeat need "
+            f"{skip + length:,} (length × trials): use more text, a shorter length or fewer trials"
+        )
+
+    def _plain(self, within: range, length: int) -> Layout | None:
+        """The first `length` tokens of these bytes, if they hold so many."""
+        pieces = self.ending(PromptCount(self.index), within.start, "", length)
+        if not pieces or pieces[0].kind != "haystack" or sum(pieces[0].span) > within.stop:
+            return None
         return Layout(tuple(pieces), (), [Ending((), length)])
 
     def _up_to_last_cut(
@@ -160,18 +156,15 @@ class ExactCutter:
         ]
         statements = []
         for needle, number in zip(request.statements, numbers, strict=True):
-            position, size = self.extent(counts[number], needle.text, pieces[number + 1].text or "")
-            statements.append(placed(needle, position, size, sum(spans[:number])))
+            count, following = counts[number], pieces[number + 1].text or ""
+            position, size = extent(self.tokenizer, count.open_text, needle.text, following)
+            statements.append(placed(needle, count.settled + position, size, sum(spans[:number])))
         wrapped = [
             Piece("haystack", piece.span[0] % self.index.loop.size, piece.size) if piece.size else piece
             for piece in pieces
         ]
         stored = [StoredNeedle(_needle_id(needle), needle.text) for needle in request.statements]
         return Layout(tuple(wrapped), tuple(statements), [Ending((), sum(spans))], stored)
-
-    def extent(self, count: PromptCount, needle: str, following: str) -> tuple[int, int]:
-        position, size = extent(self.tokenizer, count.open_text, needle, following)
-        return count.settled + position, size
 
 
 def extent(tokenizer: Tokenizer, left: str, needle: str, following: str) -> tuple[int, int]:

@@ -27,6 +27,7 @@ from hayrick.case import Piece
 from hayrick.errors import HayrickError
 from hayrick.media.text.tokenizer import Tokenizer
 
+BLOCK_BYTES = 1 << 20
 _KEPT_IN_MEMORY = 1 << 24
 
 
@@ -55,6 +56,11 @@ class TextLoop:
                 parts.append(self._whole[low : low + size])
             start += size
         return b"".join(parts)
+
+    def blocks(self, overlap: int) -> Iterator[bytes]:
+        """One pass over the text. Each block runs on into the next, so that a search misses nothing at a seam."""
+        for start in range(0, self.size, BLOCK_BYTES):
+            yield self.read(start, min(start + BLOCK_BYTES + overlap, self.size))
 
     def text(self, start: int, end: int) -> str:
         return self.read(start, end).decode()

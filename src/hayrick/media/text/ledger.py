@@ -11,12 +11,13 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from hayrick.case import Piece, PlacedLedger, ledger_lines
+from hayrick.case import ledger_lines
 from hayrick.errors import HayrickError
-from hayrick.media.layout import Ending, Layout, Placer
+from hayrick.media.layout import Layout, Placer
+from hayrick.media.ledger import columns_of, ledger_layout
 from hayrick.media.text.exact import LINE, extent
 from hayrick.media.text.tokenizer import Tokenizer
-from hayrick.spec import LayoutRequest, LedgerColumns
+from hayrick.spec import LayoutRequest
 
 _STOP = "."
 _BLOCK_LINES = 2048
@@ -30,22 +31,14 @@ class LedgerPlacer(Placer):
         self._stops_in = cache(lambda token: tokenizer.decode([token]).count(_STOP))
 
     def place(self, request: LayoutRequest) -> Layout:
-        ledger, sentence = request.statements, request.statements[0].relation.sentence
-        assert isinstance(ledger, LedgerColumns)
-        payers, payees = ledger.payers, ledger.payees
-        lines = ledger_lines(sentence, ledger.names, payers, payees)
+        ledger, sentence = columns_of(request), request.statements[0].relation.sentence
+        lines = ledger_lines(sentence, ledger.names, ledger.payers, ledger.payees)
         ends, lengths = self.measure(request.before, lines, request.afters)
         first = extent(self._tokenizer, request.before, lines[0], LINE)[0]
         # What lies between a full stop and the next statement's first word is the same on every line.
         second = extent(self._tokenizer, request.before + lines[0] + LINE, lines[1], LINE)[0]
         positions = np.concatenate([[first], ends[:-1] + second - ends[0]])
-        placed = PlacedLedger(sentence, ledger.names, payers, payees, positions, ends - positions)
-        endings = [
-            Ending((Piece("text", text=after),), haystack=len(lines) - 1, length=length)
-            for after, length in zip(request.afters, lengths, strict=True)
-        ]
-        size = len(LINE.join(lines).encode())
-        return Layout((Piece("text", text=request.before), Piece("ledger", size=size)), placed, endings)
+        return ledger_layout(request, positions, ends - positions, len(LINE.join(lines).encode()), lengths)
 
     def measure(
         self, before: str, lines: Sequence[str], afters: Sequence[str]

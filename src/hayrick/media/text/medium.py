@@ -131,15 +131,13 @@ class TextMedium(Medium):
         return {**options, "tokenizer": tokenizer, "tokenizer_revision": None, "tokenizer_sha256": None}
 
     def recipe_to_rebuild(self, manifest: Manifest) -> dict[str, Any]:
-        recipe, tokenizer = dict(manifest["recipe"]), manifest["tokenizer"]
+        recipe, tokenizer = super().recipe_to_rebuild(manifest), manifest["tokenizer"]
         assert tokenizer
         recipe["tokenizer_sha256"] = tokenizer["sha256"]
         if tokenizer["revision"]:
             recipe["tokenizer_revision"] = tokenizer["revision"]
         if f"{TOKENIZER_FOLDER}/tokenizer.json" in manifest["files"]:
             recipe["tokenizer"] = f"{TOKENIZER_FOLDER}/tokenizer.json"
-        if recipe.get("source", "").startswith(HUB_PREFIX):
-            recipe["revision"] = manifest["source"]["revision"]
         return {key: value for key, value in recipe.items() if value is not None}
 
     def extras_to_build(self, recipe: Recipe, supplied: Path | None) -> Sequence[str]:
@@ -148,12 +146,9 @@ class TextMedium(Medium):
         if recipe.source.startswith(HUB_PREFIX) and not supplied:
             return ["datasets"]
         try:
-            root = local_path(recipe, supplied)
-            return (
-                extras_to_read(wanted_files(root, TEXTS.for_recipe(recipe), recipe.include), recipe)
-                if root
-                else []
-            )
+            if not (root := local_path(recipe, supplied)):
+                return []
+            return extras_to_read(wanted_files(root, TEXTS.for_recipe(recipe), recipe.include), recipe)
         except (HayrickError, OSError):  # the build says what is wrong with the source
             return []
 

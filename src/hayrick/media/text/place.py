@@ -18,12 +18,11 @@ from hayrick.case import Piece, PlacedStatement
 from hayrick.errors import HayrickError
 from hayrick.media.layout import Ending, Layout, Placer
 from hayrick.media.text.boundaries import CHARACTER, REACH_TOKENS, SENTENCE, WORD, cuts, nearest_cut
-from hayrick.media.text.exact import FILLERS, LINE, WORDLESS_FILLERS, ExactCutter
-from hayrick.media.text.index import PromptCount, TokenIndex
+from hayrick.media.text.exact import FILLERS, LINE, WORDLESS_FILLERS, ExactCutter, extent
+from hayrick.media.text.index import BLOCK_BYTES, PromptCount, TokenIndex
 from hayrick.media.text.values import value_finder
 from hayrick.spec import Cutting, Holds, LayoutRequest
 
-_BLOCK_BYTES = 1 << 20
 _BLOCK_OVERLAP_BYTES = 256
 _LONGEST_GAP_BYTES = 1000
 _LINE_END = f"word.{LINE}"
@@ -37,7 +36,7 @@ _SPARE_TOKENS = (24, 64, 256, 1024)
 
 class TextPlacer(Placer):
     def __init__(self, cutter: ExactCutter, content_sha256: str, cache: Path) -> None:
-        super().__init__(cutter.source_length)
+        super().__init__(cutter.index.source_tokens)
         self._cutter, self._index, self._count = cutter, cutter.index, cutter.tokenizer.count
         self._content_sha256, self._cache = content_sha256, cache
         self._line_tokens = self._count(f"one{LINE}two") - self._count("one two")
@@ -51,9 +50,7 @@ class TextPlacer(Placer):
         return self._finder(value)
 
     def search(self, find: Callable[[str], Sequence[str]]) -> str | None:
-        loop = self._index.loop
-        for start in range(0, loop.size, _BLOCK_BYTES):
-            block = loop.read(start, min(start + _BLOCK_BYTES + _BLOCK_OVERLAP_BYTES, loop.size))
+        for block in self._index.loop.blocks(_BLOCK_OVERLAP_BYTES):
             if found := find(block.decode(errors="ignore")):
                 return found[0]
         return None
@@ -74,22 +71,20 @@ class TextPlacer(Placer):
     def _size_offset(self) -> int:
         """Constant for a tokenizer: 1 where a line break joins the word after it, and otherwise 0."""
         sample = "The first word."
-        size = self._cutter.extent(PromptCount(self._index, 0, _LINE_END), sample, LINE)[1]
+        size = extent(self._cutter.tokenizer, _LINE_END, sample, LINE)[1]
         return self._count(_LINE_END + sample) - size
 
     def _place_shared(self, request: LayoutRequest) -> Layout:
         target = request.length - self._cutter.overhead
-        texts = [statement.text for statement in request.statements]
-        counts = [self._count(_LINE_END + text) for text in texts]
+        counts = [self._count(_LINE_END + statement.text) for statement in request.statements]
         own_tokens = sum(counts) + len(counts) * (self._line_tokens - self._size_offset)
         room = target - own_tokens - self._count(request.before) - max(map(self._count, request.afters))
         first = self._start(request)
         for spare in _SPARE_TOKENS:
             if room <= spare:
                 break
-            if layout := self._lay_out(
-                request, first, self._choose_cuts(request, first, room - spare), texts, counts
-            ):
+            offsets = self._choose_cuts(request, first, room - spare)
+            if layout := self._lay_out(request, first, offsets, counts):
                 return layout
         raise HayrickError(
             f"length {request.length:,} is too small for the {len(counts):,} statements of a scene, which with "
@@ -141,19 +136,18 @@ class TextPlacer(Placer):
         return offsets[1:]
 
     def _lay_out(
-        self, request: LayoutRequest, first: int, offsets: list[int], texts: list[str], counts: list[int]
+        self, request: LayoutRequest, first: int, offsets: list[int], counts: list[int]
     ) -> Layout | None:
-        """None if a question has no room after the last statement."""
+        """None if a question has no room after the last statement. `counts` are each one's after `_LINE_END`."""
         before = request.before
         if offsets[0] == self._cuts[first] and not before.endswith(LINE):  # a statement starts a line
             before += LINE
         pieces, placed = [Piece("text", text=before)], []
         count = PromptCount(self._index, 0, before)
         done, end, haystack = int(self._cuts[first]), count.tokens - self._line_tokens, 0
-        for statement, text, offset, own_count in zip(
-            request.statements, texts, offsets, counts, strict=True
-        ):
-            line, size, earlier_end = text, own_count - self._size_offset, end
+        for statement, offset, own_count in zip(request.statements, offsets, counts, strict=True):
+            line = text = statement.text
+            size, earlier_end = own_count - self._size_offset, end
             if offset > done:
                 line = LINE + line
                 count = count.plus_span(done, offset)
@@ -181,8 +175,8 @@ def _cut_offsets(index: TokenIndex, content_sha256: str, cache: Path) -> NDArray
 
     def make(folder: Path) -> dict[str, Any]:
         size, offsets = index.loop.size, [0]
-        for low in range(1, size, _BLOCK_BYTES):
-            offsets += cuts(index, SENTENCE, low, min(low + _BLOCK_BYTES, size) - 1)
+        for low in range(1, size, BLOCK_BYTES):
+            offsets += cuts(index, SENTENCE, low, min(low + BLOCK_BYTES, size) - 1)
         between = [offset for low, high in pairwise([*offsets, size]) for offset in _within(index, low, high)]
         np.save(folder / "cuts.npy", np.unique(np.array(offsets + between, np.int64)))
         return {}

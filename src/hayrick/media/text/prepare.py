@@ -25,10 +25,9 @@ from hayrick.sources.source import Source
 SEPARATOR = b"\n\n"
 _ROW_BYTES = 1 << 17
 _ENTRY_VERSION = 3
-"""Version 1 has no count of rows, and may hold a raw CSV or PDF. Version 2 lacks the documents' ends."""
-_ENDS = "ends.bin"
-
 _EXTRACTION_VERSION = 4
+"""These two are part of the cache's keys. Raise one when a file comes to give other text or facts."""
+_ENDS = "ends.bin"
 
 Document = Iterable[str]
 Flaws = list[tuple[int, str, bool]]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,25 +35,25 @@ class Tokenizer:
     """The commit, for a tokenizer from the Hub."""
 
     def count(self, text: str) -> int:
-        return len(_engine(self.name, self.file, self.sha256).encode(text))
+        return len(_engine(self).encode(text))
 
     def ids(self, text: str) -> list[int]:
-        encoded = _engine(self.name, self.file, self.sha256).encode(text)
+        encoded = _engine(self).encode(text)
         return list(getattr(encoded, "ids", encoded))
 
     def id_array(self, text: str) -> NDArray[np.int64]:
         """For long texts: a list would take five times the memory."""
-        encoded = _engine(self.name, self.file, self.sha256).encode(text)
+        encoded = _engine(self).encode(text)
         if hasattr(encoded, "ids_dlpack"):
             return np.from_dlpack(encoded.ids_dlpack).astype(np.int64, copy=False)
         return np.array(getattr(encoded, "ids", encoded), np.int64)
 
     def count_with_specials(self, text: str) -> int:
         """As a server counts a templated prompt."""
-        return _engine(self.name, self.file, self.sha256).count_with_specials(text)
+        return _engine(self).count_with_specials(text)
 
     def decode(self, ids: Sequence[int]) -> str:
-        return _engine(self.name, self.file, self.sha256).decode(list(ids))
+        return _engine(self).decode(list(ids))
 
     def companion(self, name: str) -> Path | None:
         """A file that comes with `tokenizer.json`, if there is one."""
@@ -139,9 +139,9 @@ def _tiktoken(name: str) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _engine(name: str, file: Path | None, sha256: str) -> _Engine:
-    if file is None:
-        encoding = _tiktoken(name)
+def _engine(described: Tokenizer) -> _Engine:
+    if (file := described.file) is None:
+        encoding = _tiktoken(described.name)
         return _Engine(
             encoding.encode_ordinary,
             lambda text: len(encoding.encode(text, allowed_special="all")),
@@ -150,31 +150,28 @@ def _engine(name: str, file: Path | None, sha256: str) -> _Engine:
     import tokenizers
 
     data = file.read_bytes()
-    if hash_bytes(data) != sha256:  # counts are cached under that hash
+    if hash_bytes(data) != described.sha256:  # counts are cached under that hash
         raise HayrickError(f"{file} changed while it was being read: wait until it is whole, and run again")
 
+    @cache
     def load(as_text: bool) -> tuple[Any, dict[str, Any]]:
         tokenizer = tokenizers.Tokenizer.from_str(data.decode())
         if getattr(tokenizer.model, "dropout", None):
             tokenizer.model.dropout = None
         if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
-            return tokenizer.compile(), {
-                "encode_special_tokens": as_text,
-                "padding": None,
-                "truncation": None,
-            }
+            options = {"encode_special_tokens": as_text, "padding": None, "truncation": None}
+            return tokenizer.compile(), options
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = as_text
         return tokenizer, {}
 
     def count_with_specials(text: str) -> int:
-        special, special_options = load_once(False)
+        special, special_options = load(as_text=False)
         return len(special.encode(text, add_special_tokens=False, **special_options))
 
-    load_once = lru_cache(load)
     try:
-        plain, options = load_once(True)
+        plain, options = load(as_text=True)
     except Exception as error:  # the library raises plain Exception
         raise HayrickError(f"{file} is not a tokenizer.json that can be read ({error}): {_FORMS}") from None
     return _Engine(

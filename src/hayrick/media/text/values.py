@@ -12,36 +12,30 @@ from hayrick._util.cache import cached
 from hayrick.media.text.index import TextLoop
 from hayrick.media.vocabulary import NUMBERS
 
-_BLOCK = 1 << 20
-
-
-def value_finder(loop: TextLoop, content_sha256: str, cache_folder: Path) -> Callable[[str], bool]:
-    has_number = numbers_in(loop, content_sha256, cache_folder)
-
-    @cache
-    def has_phrase(phrase: str) -> bool:
-        overlap = 4 * len(phrase)
-        blocks = (loop.read(at, min(at + _BLOCK, loop.size) + overlap) for at in range(0, loop.size, _BLOCK))
-        return any(phrase in block.decode(errors="ignore").casefold() for block in blocks)
-
-    def holds(value: str) -> bool:
-        seven_digits = len(value) == 7 and value.isascii() and value.isdigit()
-        return has_number(int(value)) if seven_digits else has_phrase(value.casefold())
-
-    return holds
-
-
-_BLOCK = 1 << 20
 _DIGITS = 7
 # Grouped digits count too, since strict scoring accepts them.
 _LONG_NUMBER = re.compile(rb"[0-9](?:[, ]?[0-9]){6,}")
 
 
-def numbers_in(loop: TextLoop, content_sha256: str, cache: Path) -> Callable[[int], bool]:
+def value_finder(loop: TextLoop, content_sha256: str, cache_folder: Path) -> Callable[[str], bool]:
+    has_number = _numbers_in(loop, content_sha256, cache_folder)
+
+    @cache
+    def has_phrase(phrase: str) -> bool:
+        blocks = loop.blocks(overlap=4 * len(phrase))
+        return any(phrase in block.decode(errors="ignore").casefold() for block in blocks)
+
+    def holds(value: str) -> bool:
+        seven_digits = len(value) == _DIGITS and value.isascii() and value.isdigit()
+        return has_number(int(value)) if seven_digits else has_phrase(value.casefold())
+
+    return holds
+
+
+def _numbers_in(loop: TextLoop, content_sha256: str, cache: Path) -> Callable[[int], bool]:
     def make(folder: Path) -> dict[str, Any]:
         found = np.zeros(NUMBERS.stop // 8, np.uint8)
-        for start in range(0, loop.size, _BLOCK):
-            block = loop.read(start, min(loop.size, start + _BLOCK + 2 * _DIGITS))
+        for block in loop.blocks(overlap=2 * _DIGITS):
             if runs := b"-".join(_LONG_NUMBER.findall(block)).translate(None, b", "):
                 digits = np.frombuffer(runs, np.uint8).astype(np.int64) - ord("0")
                 digits[digits < 0] = -NUMBERS.stop  # a window across two runs comes out negative

@@ -1,6 +1,5 @@
 """A needle in video: white words on a black band across the frame."""
 
-import io
 import textwrap
 import unicodedata
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from PIL import Image, ImageDraw
 from hayrick._util.hashing import HashedFile, hash_data
 from hayrick.case import StoredNeedle
 from hayrick.errors import HayrickError
-from hayrick.media.video.fonts import require_letters, typeface
+from hayrick.media.video.fonts import as_png, require_letters, typeface
 
 _SMALLEST_TYPE = 20
 
@@ -56,7 +55,5 @@ class Banner:
         for number, line in enumerate(self.lines):
             middle = (self.height + self.type_size * 13 * (2 * number + 1 - len(self.lines)) // 10) // 2
             ImageDraw.Draw(picture).text((width // 2, middle), line, fill=255, font=font, anchor="mm")
-        png = io.BytesIO()
-        picture.save(png, "PNG")
         look = hash_data(self.lines, picture.size, self.type_size, *([self.font.sha256] if self.font else []))
-        return StoredNeedle(look[:16], self.text, png.getvalue())
+        return StoredNeedle(look[:16], self.text, as_png(picture))

@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw
 from hayrick._util.hashing import HashedFile, hash_data
 from hayrick.case import StoredNeedle
 from hayrick.errors import HayrickError
-from hayrick.media.video.fonts import require_letters, typeface
+from hayrick.media.video.fonts import as_png, require_letters, typeface
 from hayrick.store.reader import StoredSet
 
 _SMALLEST_TYPE = 16
@@ -88,7 +88,7 @@ def _word_id(box_id: str, word: str) -> str:
 
 @lru_cache(maxsize=16)
 def _drawn_box(style: CaptionStyle) -> StoredNeedle:
-    return StoredNeedle(style.id, "", _png(Image.new("L", _box_size(style.frame_size))))
+    return StoredNeedle(style.id, "", as_png(Image.new("L", _box_size(style.frame_size))))
 
 
 @lru_cache(maxsize=4096)
@@ -99,13 +99,7 @@ def _drawn_word(style: CaptionStyle, word: str) -> StoredNeedle:
     width = math.ceil(face.getlength(word)) + style.type_size // 3
     picture = Image.new("L", (width, _box_size(style.frame_size)[1]))
     ImageDraw.Draw(picture).text((width // 2, picture.height // 2), word, fill=255, font=face, anchor="mm")
-    return StoredNeedle(_word_id(style.id, word), word, _png(picture))
-
-
-def _png(picture: Image.Image) -> bytes:
-    png = io.BytesIO()
-    picture.save(png, "PNG")
-    return png.getvalue()
+    return StoredNeedle(_word_id(style.id, word), word, as_png(picture))
 
 
 @lru_cache(maxsize=512)

@@ -1,10 +1,10 @@
-"""The typeface of banners and captions."""
+"""What banners and captions share: their typeface, and the form in which a set stores them."""
 
 import io
 from importlib.util import find_spec
 from pathlib import Path
 
-from PIL import ImageFont
+from PIL import Image, ImageFont
 
 from hayrick._util.hashing import HashedFile
 from hayrick.errors import HayrickError
@@ -33,3 +33,9 @@ def require_letters(face: Typeface, text: str, drawing: str) -> None:
         raise HayrickError(
             f"the {drawing}'s font cannot draw {lacking[0]!r}: set `font` to a font file that can"
         )
+
+
+def as_png(picture: Image.Image) -> bytes:
+    png = io.BytesIO()
+    picture.save(png, "PNG")
+    return png.getvalue()

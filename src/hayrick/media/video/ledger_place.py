@@ -50,7 +50,9 @@ class PicturePlacer(Placer):
     def place(self, request: LayoutRequest) -> Layout:
         load = len(request.statements)
         ones = np.ones(load, np.int64)
-        return ledger_layout(request, [self.bank], np.arange(load), ones, self.columns(request, ones), load)
+        return ledger_layout(
+            request, np.arange(load), ones, load, load, [self.bank], self.columns(request, ones)
+        )
 
     def columns(self, request: LayoutRequest, frame_counts: Integers) -> dict[str, Integers]:
         """Both cards of every statement, each anywhere in its own half."""
@@ -63,13 +65,10 @@ class PicturePlacer(Placer):
         sides = self._sides(words)[below(_SIZES, "picture sides")]
         widths, heights = card_size(sides, words)
         columns = {"frame_counts": frame_counts, "picture_sides": sides}
+        spare_widths, spare_heights = half - 2 * self._edge - widths, self._height - 2 * self._edge - heights
         for role, start in zip(ROLES, (0, half), strict=True):
-            columns[f"{role}_lefts"] = (
-                start + self._edge + below(half - 2 * self._edge - widths + 1, f"{role} lefts")
-            )
-            columns[f"{role}_tops"] = self._edge + below(
-                self._height - 2 * self._edge - heights + 1, f"{role} tops"
-            )
+            columns[f"{role}_lefts"] = start + self._edge + below(spare_widths + 1, f"{role} lefts")
+            columns[f"{role}_tops"] = self._edge + below(spare_heights + 1, f"{role} tops")
         return columns
 
     def _sides(self, words: int) -> Integers:

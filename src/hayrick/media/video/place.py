@@ -1,6 +1,6 @@
 """Laying a context into video: each statement is a banner, a caption or a card, on frames of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
@@ -12,7 +12,7 @@ from hayrick.bundled import SIGNS, ledger_bank
 from hayrick.case import Piece, StoredNeedle
 from hayrick.errors import HayrickError
 from hayrick.media.haystack import Prepared
-from hayrick.media.layout import Layout, Placer, placed, plain_endings
+from hayrick.media.layout import Layout, LayoutEngine, Placer, placed, plain_endings
 from hayrick.media.ledger import Bank, word_list_sentence
 from hayrick.media.lengths import duration
 from hayrick.media.video import frame_window
@@ -36,7 +36,7 @@ WORDING = Wording(
 _drawn = lru_cache(maxsize=1024)(Banner.drawn)
 
 
-Overlays = tuple[list[tuple[str | None, int | None]], Sequence[StoredNeedle]]
+Overlays = tuple[Sequence[tuple[str | None, int | None]], Sequence[StoredNeedle]]
 """For each statement, what to draw and its top; and what a set must store to draw them."""
 
 
@@ -63,17 +63,15 @@ def _scene_prompt(recipe: Recipe) -> str:
     )
 
 
-class VideoLayoutEngine:
+class VideoLayoutEngine(LayoutEngine):
     wording = paper_wording = WORDING
     keyed_needle = 'The secret word for "{key}" is "{value}"'
-    tokenizer_record = None
 
     def __init__(self, recipe: Recipe, *, shows_statements: bool = True) -> None:
         self.preparation = preparation(recipe)
-        self.attachments: dict[str, Path] = {}
         file = recipe.locate(recipe.options["font"]) if recipe.options.get("font") else None
         font = HashedFile.of(file) if file else None
-        self.shared_prompts: Mapping[str, str] = {SCENE: _scene_prompt(recipe), LEDGER: ledger_prompt()}
+        self.shared_prompts = {SCENE: _scene_prompt(recipe), LEDGER: ledger_prompt()}
         self.inputs = [
             self.preparation,
             ledger_bank() if recipe.loads or recipe.is_pictured else word_list("words"),
@@ -176,8 +174,7 @@ class VideoPlacer(Placer):
         return [(style.id, style.top)] * len(texts), style.drawn(texts)
 
     def _banners(self, texts: list[str], request: LayoutRequest) -> Overlays:
-        overlays: list[tuple[str | None, int | None]] = []
-        stored = []
+        overlays, stored = [], []
         for number, text in enumerate(texts):
             banner = Banner(text, self._options["frame_size"], self._font)
             stored.append(_drawn(banner))

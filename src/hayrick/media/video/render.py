@@ -143,9 +143,7 @@ class VideoRenderer(Renderer):
         return self.estimated_bytes(case)
 
     def sample(self, case: CaseRecord, needle: Needle) -> Part:
-        return Part(
-            "image/jpeg", list(islice(frames(self.stored, case), needle.position, needle.position + 1))
-        )
+        return Part("image/jpeg", [next(islice(frames(self.stored, case), needle.position, None))])
 
     def describe_position(self, position: int) -> str:
         return f"frame {position:,} at {timestamp(position, self.fps)}"
