@@ -1,6 +1,9 @@
 """Short ways to build audio sets and to hear them, with numpy alone."""
 
 import struct
+import tempfile
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 from helpers import build, ffmpeg, write_recipe
@@ -22,13 +25,19 @@ COVER += ("-disposition:v", "attached_pic")
 
 def record(path, *options, hertz=440, seconds=3):
     """A tone over a little noise, so that no codec can shrink it to nothing."""
-    sound = f"aevalsrc=0.3*sin(2*PI*{hertz}*t)+0.02*random(0):s=16000:d={seconds}"
     path.parent.mkdir(exist_ok=True)
-    if "-f" in options and options[-1] == "pipe:":
-        path.write_bytes(ffmpeg("-f", "lavfi", "-i", sound, *options))
-    else:
-        ffmpeg("-f", "lavfi", "-i", sound, *options, f"file:{path}")
+    path.write_bytes(_recorded(path.suffix, options, hertz, seconds))
     return path
+
+
+@cache
+def _recorded(suffix, options, hertz, seconds):
+    sound = f"aevalsrc=0.3*sin(2*PI*{hertz}*t)+0.02*random(0):s=16000:d={seconds}"
+    if "pipe:" in options:
+        return ffmpeg("-f", "lavfi", "-i", sound, *options)
+    with tempfile.TemporaryDirectory() as scratch:
+        ffmpeg("-f", "lavfi", "-i", sound, *options, path := Path(scratch, f"sound{suffix}"))
+        return path.read_bytes()
 
 
 def build_audio(folder, source, lengths=(8,), depths=(0,), grid=None, **keys):

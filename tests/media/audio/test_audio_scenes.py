@@ -15,18 +15,22 @@ from hayrick import HayrickError
 from hayrick.builder.recipe_file import load_recipe
 from hayrick.media.audio import place, render
 from hayrick.media.audio.check import AudioChecker
-from hayrick.media.audio.clips import BUNDLED, Clips
+from hayrick.media.audio.clips import BUNDLED, BUNDLED_PHRASES, Clips
 from hayrick.media.vocabulary import word_list
 from hayrick.store.reader import StoredSet
 from hayrick.tasks import scene
 
 RATE = 16_000
 MARGIN = RATE // 5
+FEW = {"tasks": ["lookup"], "lookup_keys": 8}
 
 
 def build_scenes(folder, source, lengths=(600,), grid=None, **keys):
-    keys = {"modality": "audio", "loop": True} | keys
-    return build(write_scene_recipe(folder, source, list(lengths), {"scenes": 1} | (grid or {}), **keys))
+    """A window of one minute stands for that of two hours, which is slow to measure."""
+    keys, window = {"modality": "audio", "loop": True} | keys, place.source_window
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(place, "source_window", lambda length, per_hour: window(length, per_hour // 120))
+        return build(write_scene_recipe(folder, source, list(lengths), {"scenes": 1} | (grid or {}), **keys))
 
 
 def first_cases(built):
@@ -65,13 +69,6 @@ def built(tmp_path_factory, speech):
     return build_scenes(tmp_path_factory.mktemp("scenes"), speech, [600, 900], {"scenes": 2})
 
 
-@pytest.fixture
-def short_window(monkeypatch):
-    """Ten minutes stand for the two hours, which would be slow to make."""
-    window = place.source_window
-    monkeypatch.setattr(place, "source_window", lambda length, per_hour: window(length, per_hour // 12))
-
-
 @pytest.mark.parametrize("name", ["core/audio", "starter/scenes-speech"])
 def test_the_bundled_recipes_draw_the_scenes_of_core_text(name):
     text, audio = (load_recipe(ROOT / "builders" / f"{each}.toml") for each in ("core/text", name))
@@ -97,7 +94,7 @@ def test_a_scene_has_one_voice_and_each_clip_says_its_words(built):
     stored, voices = StoredSet(built.path), set()
     files = {
         np.trim_zeros(soundfile.read(path, dtype="int16")[0]).tobytes(): path
-        for path in BUNDLED.parent.glob("*/*/*.flac")
+        for path in [*BUNDLED.glob("*/*.flac"), *BUNDLED_PHRASES.glob("*/*.flac")]
     }
     for case in stored.cases(case.id for case in first_cases(built)):
         heard = set()
@@ -127,16 +124,19 @@ def test_a_recording_without_room_tone_neither_gives_silence_nor_drowns_a_statem
     noise = np.random.default_rng(0).normal(0, 0.03, 13 * RATE)
     noise[np.arange(len(noise)) % 20_800 >= 16_000] *= pause_level
     soundfile.write(tmp_path / "talk.wav", noise, RATE)
-    for sound in statements_and_rest(first_cases(build_scenes(tmp_path, tmp_path / "talk.wav"))[0])[0]:
+    (case,) = first_cases(build_scenes(tmp_path, tmp_path / "talk.wav", [60], FEW))
+    for sound in statements_and_rest(case)[0]:
         assert longest_silence(sound) < 160
         assert 22 < speaking_decibels(sound) - decibels(sound[160:MARGIN]) < 28
 
 
-def test_contexts_lie_in_their_window_whatever_follows_it(tmp_path, short_window):
-    make_speech(tmp_path / "a.wav", 750)
-    make_speech(tmp_path / "b.wav", 200, seed=1, level=0.01)
-    short = build_scenes(tmp_path / "short", tmp_path / "a.wav", [600], {"scenes": 3}, loop=None)
-    full = build_scenes(tmp_path / "full", tmp_path, [600, 700], {"scenes": 3}, loop=None, include="?.wav")
+def test_contexts_lie_in_their_window_whatever_follows_it(tmp_path):
+    make_speech(tmp_path / "a.wav", 75)
+    make_speech(tmp_path / "b.wav", 20, seed=1, level=0.01)
+    short = build_scenes(tmp_path / "short", tmp_path / "a.wav", [60], FEW | {"scenes": 3}, loop=None)
+    full = build_scenes(
+        tmp_path / "full", tmp_path, [60, 70], FEW | {"scenes": 3}, loop=None, include="?.wav"
+    )
     few, many = ([case.pieces for case in StoredSet(each.path).cases()] for each in (short, full))
     assert few == many[: len(few)]
     assert len({pieces[1].start for pieces in many}) == 6
@@ -154,7 +154,7 @@ def test_a_looped_set_says_so(built, cli):
 
 def test_what_cannot_be_built_is_refused_with_the_cause(tmp_path, speech):
     with pytest.raises(HayrickError, match=r"the source has 26s of sound, .* need 2h, .* `loop = true`"):
-        build_scenes(tmp_path, speech, loop=None)
+        build(write_scene_recipe(tmp_path, speech, [600], modality="audio"))
     with pytest.raises(HayrickError, match="length 2min is too small for the 99 statements"):
         build_scenes(tmp_path, speech, [120])
     with pytest.raises(HayrickError, match="'loop' is only for"):

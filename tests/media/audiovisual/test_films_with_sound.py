@@ -102,14 +102,15 @@ def films(tmp_path_factory):
 @pytest.fixture(scope="module")
 def by_way_given(tmp_path_factory, films, _own_cache):
     folder, grid = tmp_path_factory.mktemp("given"), {"trials": 2}
+    keys = SMALL | {"include": ["plain.mkv", "gap.mkv"]}
     return {
-        given: build(write_recipe(folder, films, [70], 3, grid, name=given, given=given, **SMALL))
+        given: build(write_recipe(folder, films, [20], 3, grid, name=given, given=given, **keys))
         for given in ("shown", "spoken", "both")
     }
 
 
 def test_every_beep_starts_with_its_flash_across_films_and_loops(films, tmp_path):
-    length = 2 * SECONDS * len(FILMS) + 1
+    length = SECONDS * (len(FILMS) + 2) + 1
     (case,) = build(write_recipe(tmp_path, films, [length], [100], given="shown", **SMALL)).cases()
     wanted = [start + second for start in range(0, length - 1, SECONDS) for second in FLASHES]
     assert flashes(frames_of(case)) == wanted
@@ -122,7 +123,7 @@ def test_a_needle_takes_whole_seconds_and_moves_nothing(by_way_given, given, cli
     for case in by_way_given[given].cases():
         (needle,), frames, sound = case.needles, frames_of(case), sound_of(case)
         taken = range(needle.position // RATE, (needle.position + needle.size) // RATE)
-        assert len(frames) * RATE == len(sound) == 70 * RATE
+        assert len(frames) * RATE == len(sound) == 20 * RATE
         assert [sample / RATE for sample in beeps(sound) if sample // RATE not in taken] == [
             second for second in flashes(frames) if second not in taken
         ]
@@ -181,7 +182,8 @@ def test_a_deep_check_finds_what_is_out_of_step_or_missing(by_way_given, given, 
 
 def test_scenes_are_captioned_and_spoken_over_a_film(films, tmp_path, cli):
     grid = {"tasks": ["lookup"], "lookup_keys": 4, "scenes": 1}
-    recipe = write_scene_recipe(tmp_path, films, [60], grid, modality="audiovisual", loop=True, hold_frames=4)
+    keys = {"modality": "audiovisual", "loop": True, "hold_frames": 4, "include": ["plain.mkv"]}
+    recipe = write_scene_recipe(tmp_path, films, [30], grid, **keys)
     built = build(recipe)
     case = next(built.cases())
     taken = [(each.position + at) // RATE for each in case.needles for at in range(0, each.size, RATE)]

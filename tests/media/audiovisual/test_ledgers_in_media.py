@@ -185,7 +185,8 @@ def test_a_message_has_the_frames_and_then_the_sound(built):
 
 
 def test_ledgers_of_one_length_and_voice_do_not_share_their_sound(tmp_path):
-    cases = contexts(build(write_ledger_recipe(tmp_path, [16], {"scenes": 16}, modality="audiovisual")))
+    keys = {"modality": "audiovisual", "frame_size": [242, 128]}
+    cases = contexts(build(write_ledger_recipe(tmp_path, [16], {"scenes": 16}, **keys)))
     cases.sort(key=lambda case: (case.scene % 2, case.length))
     assert len({(case.scene % 2, case.length) for case in cases}) < len(cases)
     stored = cases[0]._stored

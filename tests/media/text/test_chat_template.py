@@ -1,10 +1,12 @@
 import json
 import shutil
+from functools import cache
+from pathlib import Path
 
 import pytest
+import tokenizers
 from helpers import SMOL, build, prose, write_recipe
 from huggingface_hub import hf_hub_download
-from recount import count
 
 USER = "{{ '<' + m.role + '>' + m.content }}"
 # Each template, and what it puts before and after one user message.
@@ -41,23 +43,37 @@ def tokenizer_with(template, folder):
     return folder
 
 
-def build_with(template, tmp_path):
+def tokens_sent(template, before, after, tmp_path):
+    """Of each case at length 400, with the template's text round it."""
     (tmp_path / "hay.txt").write_text(prose(100))
     folder = tokenizer_with(template, tmp_path / "tokenizer")
-    return build(write_recipe(tmp_path, "hay.txt", [400], tokenizer=str(folder), chat_template=True))
+    (folder / "tokenizer.json").write_text(small_tokenizer())
+    built = build(write_recipe(tmp_path, "hay.txt", [400], tokenizer=str(folder), chat_template=True))
+    theirs = tokenizers.Tokenizer.from_str(small_tokenizer())
+    theirs = theirs.compile() if hasattr(theirs, "compile") else theirs
+    prompts = (before + case.prompt() + after for case in built.cases())
+    return {len(theirs.encode(prompt, add_special_tokens=False)) for prompt in prompts}
+
+
+@cache
+def small_tokenizer():
+    """SmolLM's first merges, which are quick to load."""
+    spec = json.loads(Path(hf_hub_download(SMOL, "tokenizer.json")).read_bytes())
+    model = spec["model"]
+    model["vocab"] = {token: number for token, number in model["vocab"].items() if number < 2000}
+    model["merges"] = [pair for pair in model["merges"][:2000] if pair.replace(" ", "") in model["vocab"]]
+    return json.dumps(spec)
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_the_templated_prompt_has_the_length(tmp_path, name):
     template, (before, after) = TEMPLATES[name]
-    assert {
-        count(SMOL, before + case.prompt() + after) for case in build_with(template, tmp_path).cases()
-    } == {400}
+    assert tokens_sent(template, before, after, tmp_path) == {400}
 
 
 def test_the_known_commented_template(tmp_path, shared):
-    built = build_with((shared / "cases" / "commented-template.jinja").read_text(), tmp_path)
-    assert {count(SMOL, f"<user>{case.prompt()}<assistant>") for case in built.cases()} == {400}
+    template = (shared / "cases" / "commented-template.jinja").read_text()
+    assert tokens_sent(template, "<user>", "<assistant>", tmp_path) == {400}
 
 
 @pytest.mark.heavy

@@ -28,11 +28,11 @@ def _random(alphabet, size):
 
 
 CORPORA = {
-    "prose": prose(300),
-    "logs": "".join(f"node{n % 7} GET /items/{n * 37} took {n % 90}ms\n" for n in range(600)),
+    "prose": prose(200),
+    "logs": "".join(f"node{n % 7} GET /items/{n * 37} took {n % 90}ms\n" for n in range(250)),
     "chinese-emoji": _random([*"草堆里找针是很难的事情，。龘", "👩‍👩‍👧", "🌾", "é"], 9000),
     "code": "".join(
-        f"def f{n}(x):\n        return x  *  {n}\n\n\n" + "#" * (n % 90) + "\n" for n in range(200)
+        f"def f{n}(x):\n        return x  *  {n}\n\n\n" + "#" * (n % 90) + "\n" for n in range(90)
     ),
     "tiny": "Hay",
 }
@@ -50,7 +50,7 @@ def check_set(built, tokenizer):
 def test_every_prompt_recounts_to_its_length(tmp_path, tokenizer, corpus):
     (tmp_path / "hay.txt").write_text(CORPORA[corpus])
     recipe = write_recipe(
-        tmp_path, "hay.txt", [120, 1001, 12_000], [0, 1, 37, 99.9, 100], {"trials": 2}, tokenizer=tokenizer
+        tmp_path, "hay.txt", [120, 1001, 4500], [0, 1, 37, 99.9, 100], {"trials": 2}, tokenizer=tokenizer
     )
     check_set(build(recipe), tokenizer)
 
@@ -59,7 +59,7 @@ def test_every_prompt_recounts_to_its_length(tmp_path, tokenizer, corpus):
 @pytest.mark.parametrize("book", ["kokoro.txt", "moby-dick.txt"])
 def test_real_books_recount_exactly(tmp_path, samples, tokenizer, book):
     recipe = write_recipe(
-        tmp_path, samples / "text" / book, [999, 20_000], 4, {"trials": 2}, tokenizer=tokenizer
+        tmp_path, samples / "text" / book, [999, 8000], 4, {"trials": 2}, tokenizer=tokenizer
     )
     check_set(build(recipe), tokenizer)
 

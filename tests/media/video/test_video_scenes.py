@@ -45,6 +45,12 @@ def built(recipe):
     return build(recipe)
 
 
+@pytest.fixture(scope="module")
+def shortest_frames(built):
+    """Of each case that the exports below take."""
+    return {case.id: jpegs(case) for case in built.cases(max_length=104)}
+
+
 def first_cases(built):
     return [next(group) for _, group in groupby(built.cases(), key=lambda case: case.context)]
 
@@ -56,7 +62,7 @@ def jpegs(case):
 def bar_code(jpeg):
     """The film is narrower than the frame."""
     picture, narrowed = Image.open(io.BytesIO(jpeg)), io.BytesIO()
-    picture.crop((54, 0, 378, 216)).save(narrowed, "PNG")
+    picture.crop((54, 0, 378, 216)).save(narrowed, "BMP")
     return number_of(narrowed.getvalue())
 
 
@@ -273,11 +279,13 @@ def export(cli, built, name, out):
 
 
 @pytest.mark.parametrize("name", READERS)
-def test_an_export_renders_each_context_once(tmp_path, built, cli, renderings, monkeypatch, name):
+def test_an_export_renders_each_context_once(
+    tmp_path, built, shortest_frames, cli, renderings, monkeypatch, name
+):
     monkeypatch.setattr("hayrick.export.exporter.SHARD_CASES", 5)
     export(cli, built, name, tmp_path)
     assert len(renderings) == len(set(renderings)) == 2
-    assert READERS[name](tmp_path) == {case.id: jpegs(case) for case in built.cases(max_length=104)}
+    assert READERS[name](tmp_path) == shortest_frames
 
 
 def test_a_batch_request_is_the_cases_message(tmp_path, built, cli):
@@ -286,13 +294,13 @@ def test_a_batch_request_is_the_cases_message(tmp_path, built, cli):
     assert last["body"]["messages"] == built.case(last["custom_id"]).messages()
 
 
-def test_files_are_copied_where_they_cannot_be_linked(tmp_path, built, cli, monkeypatch):
+def test_files_are_copied_where_they_cannot_be_linked(tmp_path, built, shortest_frames, cli, monkeypatch):
     def refuse(original, duplicate):
         raise PermissionError
 
     monkeypatch.setattr(os, "link", refuse)
     export(cli, built, "files", tmp_path)
-    assert from_files(tmp_path) == {case.id: jpegs(case) for case in built.cases(max_length=104)}
+    assert from_files(tmp_path) == shortest_frames
 
 
 def test_a_context_is_encoded_once_as_a_movie(tmp_path, built, cli, renderings):
