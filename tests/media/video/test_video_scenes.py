@@ -32,7 +32,8 @@ KEYS = {"modality": "video", "frame_size": [432, 216], "fps": "1/30", "license":
 
 @pytest.fixture(scope="module")
 def film(tmp_path_factory):
-    return numbered_film(tmp_path_factory.mktemp("film") / "film.mp4", 260, "1/30", *H264)
+    """An AVI is sampled by one run of ffmpeg, where an MP4 of this duration takes dozens."""
+    return numbered_film(tmp_path_factory.mktemp("film") / "film.avi", 260, "1/30", *H264, "-bf", 0)
 
 
 @pytest.fixture(scope="module")
