@@ -56,7 +56,7 @@ def _no_account(monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr("hayrick.runner.backends.client.FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr("hayrick.runner.backends.retries.FIRST_WAIT_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

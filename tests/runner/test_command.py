@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 from helpers import read_jsonl
 
-from hayrick.runner.backends import client
+from hayrick.runner.backends import retries
 
 WINDOW = (400, {"error": {"code": "context_length_exceeded"}})
 KEY = "sk-made/up-0123456789abcdef"
@@ -150,7 +150,7 @@ def test_a_busy_server_is_asked_again_when_it_says(run, server, out, monkeypatch
     now, times = [1e9], []
     clock = SimpleNamespace(time=lambda: now[0], monotonic=lambda: now[0])
     clock.sleep = lambda seconds: now.append(now.pop() + seconds)
-    monkeypatch.setattr(client, "time", clock)
+    monkeypatch.setattr(retries, "time", clock)
     replies = [
         (429, "slow down", {"Retry-After": 90}),
         (503, "busy", {"Retry-After": formatdate(1e9 + 100, usegmt=True)}),
@@ -166,7 +166,7 @@ def test_a_server_that_always_fails_is_given_up_on(run, server, out):
     server.respond = lambda case: (500, "broken")
     result = run()
     assert result.status == 1 and "5 failures in a row" in result.err
-    assert statuses(out) == ["error"] * 5 and len(server.asked) == 5 * client.ATTEMPTS
+    assert statuses(out) == ["error"] * 5 and len(server.asked) == 5 * retries.ATTEMPTS
 
 
 def test_a_request_that_times_out_is_not_paid_for_twice(run, server, out):

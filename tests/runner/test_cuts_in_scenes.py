@@ -3,13 +3,13 @@
 import pytest
 from helpers import build, prose, read_jsonl, write_scene_recipe
 
-from hayrick.runner.backends import Outcome
+from hayrick.runner.backends import Backend, Outcome
 from hayrick.runner.run import Limits, run_backend
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
 
 
-class Counting:
+class Counting(Backend):
     def __init__(self, count):
         self.count, self.read = count, set()
 

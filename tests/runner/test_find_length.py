@@ -2,16 +2,11 @@
 
 import json
 import runpy
-from types import SimpleNamespace
 
 import pytest
 from helpers import ROOT, build, prose, read_jsonl, write_recipe, write_scene_recipe
 
 import hayrick
-from hayrick.runner.backends import Outcome
-from hayrick.runner.run import Limits, run_backend
-from hayrick.selection import Selection
-from hayrick.store.reader import StoredSet
 
 LENGTHS = [2000, 4000, 8000, 16000, 32000]
 
@@ -89,11 +84,9 @@ def test_a_search_goes_further_once_the_window_has_grown(core, out):
 
 def test_a_silent_cut_is_not_taken_for_a_fall(core, out):
     def ask(case):
-        return Outcome("ok", Model(reach=4000)(case), prompt_tokens=min(round(0.85 * case.length), 4096))
+        return hayrick.Reply(Model(reach=4000)(case), prompt_tokens=min(round(0.85 * case.length), 4096))
 
-    limits = Limits(find_length=True)
-    result = run_backend(StoredSet(core.path), Selection(), out, SimpleNamespace(ask=ask), "m", limits)
-    found = result.scored.summary["effective_length"]
+    found = search(core, ask, out)
     assert (found["length"], found["at_least"]) == (4000, True)
     assert not any("warnings" in row for row in read_jsonl(out) if row["status"] == "ok")
 

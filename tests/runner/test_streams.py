@@ -8,7 +8,7 @@ from helpers import read_jsonl
 from loopback import JsonHandler, LoopbackServer, event_stream
 
 import hayrick
-from hayrick.runner.backends.client import ATTEMPTS
+from hayrick.runner.backends.retries import ATTEMPTS
 
 ONE = ("--lengths", 200, "--depths", 0)
 USAGE = {"choices": [], "usage": {"prompt_tokens": 210, "completion_tokens": 3}}

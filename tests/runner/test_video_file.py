@@ -154,7 +154,7 @@ def test_the_other_ways_of_sending_climb_too(cli, ledgers_in, engine, out, api, 
 
 
 def test_known_caps():
-    sglang, llama = (engine(None, "", Generation("m")) for engine in (Sglang, LlamaCpp))
+    sglang, llama = (engine(None, Generation("m")) for engine in (Sglang, LlamaCpp))
     assert [sglang.kept_frames(count, Fraction(1)) for count in (17, 512, 1024)] == [16, 512, 768]
     assert [engine.kept_frames(80, Fraction(8)) for engine in (sglang, llama)] == [20, 40]
 

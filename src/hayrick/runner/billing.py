@@ -1,14 +1,15 @@
-"""How a service bills a request: what its cache serves, what writing it costs, and how long a reply may be."""
+"""What a run is charged: how a service bills a request, and the limit on a run's tokens."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
+from hayrick.case import CaseRecord
+from hayrick.errors import HayrickError
 from hayrick.export.cache_breakpoints import takes_openai_breakpoints
-from hayrick.export.services import ANTHROPIC
 from hayrick.runner.backends import Endpoint, Outcome
-from hayrick.runner.backends.completions import DEFAULT_MAX_TOKENS
-from hayrick.runner.backends.local import DEFAULT_REPLY_TOKENS
-from hayrick.runner.cost import Tokens
+from hayrick.runner.cost import Tokens, token_rates
+from hayrick.store.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -39,30 +40,56 @@ class Billing:
             reuses_contexts=reuses_contexts,
             least_cached=least_cached,
             charges_for_writes=is_anthropic or is_new_gpt,
-            reply_limit=_limit_in_extra_body(endpoint) or reply_limit(endpoint),
+            reply_limit=endpoint.reply_limit,
             system=system,
         )
 
     def tokens(self, sent: int, read: int, output: int, *, has_context: bool) -> Tokens:
         return Tokens(sent, read, read if self.charges_for_writes and has_context else 0, output)
 
-    def spent(self, outcome: Outcome, *, has_context: bool) -> Tokens:
+    def spent(self, case: CaseRecord, outcome: Outcome) -> Tokens:
         """As the server counted them."""
         sent = outcome.prompt_tokens or 0
         read = max(0, sent - (outcome.cached_tokens or 0))
-        return self.tokens(sent, read, outcome.output_tokens or 0, has_context=has_context)
+        return self.tokens(sent, read, outcome.output_tokens or 0, has_context=bool(case.context_id))
 
 
-def reply_limit(endpoint: Endpoint) -> int | None:
-    """The limit that was asked for, or the one that Hayrick sends to an API that needs one."""
-    if endpoint.api == "anthropic":
-        limit = ANTHROPIC.line("", endpoint.generation, [])["params"]["max_tokens"]
-        return limit if isinstance(limit, int) else None
-    default = {"completions": DEFAULT_MAX_TOKENS, "transformers": DEFAULT_REPLY_TOKENS}.get(endpoint.api)
-    return endpoint.generation.max_output_tokens or default
+class BudgetSpentError(HayrickError):
+    """The limit on tokens allows not even one case."""
+
+    def __init__(self, unasked: int, spent: int, needed: int) -> None:
+        super().__init__(
+            f"--max-total-tokens left {unasked:,} cases unasked, after {spent:,} tokens: "
+            f"the next needs about {needed:,}"
+        )
+        self.unasked = unasked
 
 
-def _limit_in_extra_body(endpoint: Endpoint) -> int | None:
-    names = ("max_completion_tokens", "max_output_tokens", "max_tokens")
-    limits = (endpoint.generation.extra_body.get(name) for name in names)
-    return next((limit for limit in limits if isinstance(limit, int) and limit > 0), None)
+class Budget:
+    """A case is charged an estimate when it is sent, which the server's own count then replaces."""
+
+    def __init__(self, manifest: Manifest, billing: Billing, limit: int | None) -> None:
+        self.limit, self.spent = limit, 0
+        self.usage = Tokens()
+        """Of the replies so far, as the server counted them."""
+        self._billing, self._rate = billing, max(token_rates(manifest))
+        self._charged: dict[str, int] = {}
+
+    def estimate(self, case: CaseRecord) -> int:
+        return math.ceil(case.length * self._rate)
+
+    def allows(self, case: CaseRecord) -> bool:
+        return self.limit is None or self.spent + self.estimate(case) <= self.limit
+
+    def charge(self, case: CaseRecord) -> None:
+        self._charged[case.id] = self.estimate(case)
+        self.spent += self._charged[case.id]
+
+    def settle(self, case: CaseRecord, outcome: Outcome) -> None:
+        self.usage += self._billing.spent(case, outcome)
+        charged = self._charged.pop(case.id)
+        if outcome.prompt_tokens:
+            self.spent += outcome.prompt_tokens - charged
+            self._rate = max(1, outcome.prompt_tokens / case.length)
+        elif outcome.status == "too_long":
+            self.spent -= charged

@@ -2,13 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from statistics import fmean
 from typing import NamedTuple, cast
 
-from hayrick.case import CaseRecord
 from hayrick.runner.cost import Estimate
-from hayrick.runner.forecast import Forecast
 from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.capacity import climb_of
@@ -62,19 +58,3 @@ class ClimbPreview(NamedTuple):
     @property
     def usage(self) -> Estimate:
         return sum((quote.usage for quote in self.loads), Estimate())
-
-
-def foreseen_cases(cases: Sequence[CaseRecord], load: int) -> list[CaseRecord]:
-    """Stand-ins for a load that is not built: the highest of `cases`, made longer by the statements that it adds."""
-    *lower, highest = sorted({case.load or 0 for case in cases})
-
-    def length_at(built: int) -> float:
-        return fmean(case.length for case in cases if case.load == built)
-
-    below, length_below = (lower[0], length_at(lower[0])) if lower else (0, 0.0)
-    added = round((length_at(highest) - length_below) / (highest - below) * (load - highest))
-    return [replace(case, length=case.length + added) for case in cases if case.load == highest]
-
-
-def quote_of(load: int, samples: Sequence[Sequence[CaseRecord]], forecast: Forecast) -> LoadQuote:
-    return LoadQuote(load, sum(map(len, samples)), forecast.of_samples(samples))

@@ -5,8 +5,15 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from hayrick.errors import HayrickError
+from hayrick.media import medium_of
+from hayrick.store.manifest import Manifest
 
 CACHE_WRITE_RATE = 1.25  # of the price of input, where a service charges for writing its cache
+
+
+def token_rates(manifest: Manifest) -> list[float]:
+    """The tokens that a unit of the set's length costs each family of models."""
+    return list(medium_of(manifest).token_rates(manifest["recipe"]).values()) or [1]
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Self
 
 from hayrick.case import CaseRecord
+from hayrick.runner.agenda import Agenda
 from hayrick.runner.backends import Outcome
 from hayrick.runner.billing import Billing
-from hayrick.runner.cost import Estimate, Tokens
-from hayrick.runner.journal import Journal, SampleLines
-from hayrick.runner.tokens import highest_rate
+from hayrick.runner.cost import Estimate, Tokens, token_rates
+from hayrick.runner.journal import SampleLines
 from hayrick.store.answers import AnswerLine
-from hayrick.store.reader import StoredSet
 from hayrick_scoring.records import SCORED
 
 BRIEF_REPLY_TOKENS = 100
@@ -24,6 +23,9 @@ _BYTES_PER_TOKEN = 4
 _LEAST_REPLIES_SEEN = 3
 _FIRST_RESTATED_AFTER = 4
 _CHANGE_RESTATED = 0.2
+
+OnEstimate = Callable[[int, Estimate], None]
+"""Called with how many replies have come, and what the whole run will come to, going by them."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,12 @@ class Forecast:
     """How often the cache has served a context that the server had read."""
 
     @classmethod
-    def of(cls, stored: StoredSet, billing: Billing, journal: Journal) -> Self:
-        lines = journal.samples[0]
+    def of(cls, agenda: Agenda, billing: Billing) -> Self:
+        stored, lines = agenda.stored, agenda.journal.samples[0]
         scored = {line["id"]: line for line in stored.answers if lines.done.get(line["id"]) in SCORED}
         counts = [(scored[key], *count) for key, count in lines.counts.items() if key in scored]
         tokens, length = sum(count[1] for count in counts), sum(count[0]["length"] for count in counts)
-        rate = highest_rate(stored.manifest)
+        rate = max(token_rates(stored.manifest))
         if counts and (rate != 1 or tokens > length / 2):  # so few tokens of text are no true count
             rate = tokens / length
         return cls(billing, rate, _seen_replies(lines), _hit_rate(counts, billing))
@@ -86,36 +88,40 @@ class Forecast:
 class Restater:
     """Estimates a run afresh each time that its replies have doubled, and says when the estimate has moved."""
 
-    def __init__(self, stored: StoredSet, billing: Billing, journal: Journal) -> None:
-        self.replies = 0
-        self._stored, self._billing, self._journal = stored, billing, journal
+    def __init__(self, agenda: Agenda, billing: Billing, on_estimate: OnEstimate) -> None:
+        self._agenda, self._billing, self._on_estimate = agenda, billing, on_estimate
+        self._replies = 0
         self._spent, self._due = Tokens(), _FIRST_RESTATED_AFTER
         self._read: dict[int, set[str | None]] = defaultdict(set)
         """By sample."""
         self._stated: tuple[int, ...] | None = None
 
-    def is_due_after(self, case: CaseRecord, sample: int, outcome: Outcome) -> bool:
+    def add(self, case: CaseRecord, sample: int, outcome: Outcome, asked: Container[tuple[str, int]]) -> None:
+        """`asked` has each id and sample that the run has dealt with."""
         if outcome.status not in SCORED or not outcome.prompt_tokens:
-            return False
-        self.replies += 1
-        self._spent += self._billing.spent(outcome, has_context=bool(case.context_id))
+            return
+        self._replies += 1
+        self._spent += self._billing.spent(case, outcome)
         self._read[sample].add(case.context_id)
-        return self.replies >= self._due
+        if self._replies >= self._due:
+            self._due *= 2
+            self._restate(asked)
 
-    def news(self, left: Sequence[Sequence[CaseRecord]]) -> Estimate | None:
-        """What has been spent and what the cases `left` of each sample will add, unless that was said already."""
-        self._due = 2 * self.replies
-        forecast = Forecast.of(self._stored, self._billing, self._journal)
+    def _restate(self, asked: Container[tuple[str, int]]) -> None:
+        left = [
+            self._agenda.in_asking_order(key for key in ids if (key, sample) not in asked)
+            for sample, ids in enumerate(self._agenda.pending_ids())
+        ]
+        forecast = Forecast.of(self._agenda, self._billing)
         to_come = (forecast.of_cases(cases, self._read[sample]) for sample, cases in enumerate(left))
         estimate = sum(to_come, Estimate.exactly(self._spent))
         ends = estimate.least.read, estimate.most.read, estimate.least.output, estimate.most.output
         is_as_stated = self._stated and all(
             math.isclose(*pair, rel_tol=_CHANGE_RESTATED) for pair in zip(ends, self._stated, strict=True)
         )
-        if is_as_stated or not any(left):
-            return None
-        self._stated = ends
-        return estimate
+        if any(left) and not is_as_stated:
+            self._stated = ends
+            self._on_estimate(self._replies, estimate)
 
 
 def _seen_replies(lines: SampleLines) -> tuple[int, int] | None:

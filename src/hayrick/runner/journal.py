@@ -1,7 +1,6 @@
 """A predictions file that grows by one line as each result arrives, so that a run can stop and go on."""
 
 import json
-import math
 import operator
 import os
 import sys
@@ -11,19 +10,15 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
-from hayrick.errors import HayrickError, OtherSettingsError
+from hayrick.errors import HayrickError
 from hayrick.recipe import seed_advice
+from hayrick.runner.settings import check_settings
 from hayrick.store.manifest import Manifest
 
 Record = dict[str, Any]
 
 # Of two lines for one id, the higher stands, as in score.py.
 _RANK = {"error": 0, "too_long": 1, "truncated": 2, "ok": 2}
-
-UNSTATED_SETTINGS: Record = {"api": "chat", "system_sha256": None}
-"""A line leaves these out when they have these values, as every line did before there was a choice."""
-
-_LIMIT = "max_output_tokens"
 
 
 class SampleLines:
@@ -44,6 +39,9 @@ class SampleLines:
         """Whether some reply has gone further than all that were `cut_off`."""
         longest = max(self.output_tokens, key=self.output_tokens.__getitem__, default=None)
         return longest is not None and longest not in self.cut_off
+
+    def with_status(self, *statuses: str) -> set[str]:
+        return {case_id for case_id, status in self.done.items() if status in statuses}
 
     def take(self, row: Record, *, is_limit_raised: bool) -> None:
         case_id, status, written = row["id"], row.get("status", "ok"), row.get("output_tokens")
@@ -76,7 +74,8 @@ class Journal:
         self._settings: Record = json.loads(json.dumps(settings))
         self._unknown_settings = {"asked"}
         self._writing = threading.Lock()
-        if str(path) == "-" or path.suffix.lower() in (".csv", ".tsv", ".eval") or _is_special(path):
+        is_special = str(path) == "-" or (path.exists() and not path.is_file())
+        if is_special or path.suffix.lower() in (".csv", ".tsv", ".eval"):
             raise HayrickError(f"{path} cannot hold predictions: name a file such as predictions.jsonl")
 
     def state_asking(self, asked: str | None) -> None:
@@ -152,33 +151,17 @@ class Journal:
             os.fsync(self._file.fileno())
 
     def _take(self, row: Record) -> None:
-        status, settings = row.get("status", "ok"), row["settings"]
+        settings = row["settings"]
         if row["set_digest"] != self._digest and row["id"] not in self._ids:
             raise HayrickError(
                 f"{self.path} is for another set, or another version of it: use another file"
                 + seed_advice(self._manifest["recipe"])
             )
+        is_limit_raised = False
         # A failure says nothing of a model, so the setting that caused it may be put right.
-        is_limit_raised = status != "error" and settings != self._settings and self._check_settings(row)
+        if settings != self._settings and row.get("status") != "error":
+            is_limit_raised = check_settings(self.path, row, self._settings, self._unknown_settings)
         self.samples[operator.index(row.get("sample", 0))].take(row, is_limit_raised=is_limit_raised)
-
-    def _check_settings(self, row: Record) -> bool:
-        """Only the reply limit may differ, and it may not fall. Gives whether it is higher than the line's."""
-        old, new = UNSTATED_SETTINGS | row["settings"], UNSTATED_SETTINGS | self._settings
-        keys = sorted(
-            key for key in (old | new).keys() - self._unknown_settings if old.get(key) != new.get(key)
-        )
-        if not keys:
-            return False
-        # A line that states no limit was under the server's own, which is at least what the reply used.
-        used = row.get("output_tokens") or len(row.get("output", "").split())
-        old_limit, new_limit = old.get(_LIMIT) or used, new.get(_LIMIT) or math.inf
-        if keys != [_LIMIT] or new_limit < old_limit:
-            changes = "; ".join(f"{key} {old.get(key)!r}, not {new.get(key)!r}" for key in keys)
-            raise OtherSettingsError(
-                f"{self.path} was made with {changes}: use the same settings, or another file"
-            )
-        return bool(new_limit > old_limit)
 
     def _is_torn(self, line: bytes) -> bool:
         """Only the start of a line of ours is ever dropped, which is why the digest comes first."""
@@ -193,10 +176,6 @@ class Journal:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
             if file.read() not in (b"", b"\n"):
                 self._file.write(b"\n")
-
-
-def _is_special(path: Path) -> bool:
-    return path.exists() and not path.is_file()
 
 
 def _lock(file: BinaryIO, path: Path) -> None:

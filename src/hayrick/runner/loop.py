@@ -8,17 +8,15 @@ from dataclasses import replace
 from queue import SimpleQueue
 
 from hayrick.case import CaseRecord
+from hayrick.export.services import given
 from hayrick.media import renderer_of
-from hayrick.runner.backends import Backend, KeepsContexts, Outcome, TakesBatches
-from hayrick.runner.billing import Billing
-from hayrick.runner.cost import Tokens
+from hayrick.runner.agenda import Agenda
+from hayrick.runner.backends import Backend, Outcome, context_key
+from hayrick.runner.billing import Budget
 from hayrick.runner.failures import FailureStreak
-from hayrick.runner.journal import Journal
 from hayrick.runner.length_limit import LengthLimit
 from hayrick.runner.pacing import Pacer
-from hayrick.runner.tokens import Budget
 from hayrick.scores.cuts import CUT, CutDetector
-from hayrick.store.reader import StoredSet
 from hayrick_scoring.records import SCORED
 
 log = logging.getLogger(__name__)
@@ -31,25 +29,24 @@ class Loop:
 
     def __init__(
         self,
-        stored: StoredSet,
-        journal: Journal,
+        agenda: Agenda,
         sample: int,
         backend: Backend,
-        concurrency: int,
         budget: Budget,
-        billing: Billing,
+        on_outcome: Callable[[CaseRecord, int, Outcome], None],
     ) -> None:
-        self.marks: dict[str, object] = {}
+        stored, limits = agenda.stored, agenda.limits
+        self._stored, self._renderer, self._journal = stored, renderer_of(stored), agenda.journal
+        self._sample, self._lines = sample, agenda.journal.samples[sample]
+        self._marks = given(
+            sample=sample if limits.samples > 1 else None, find_length=limits.find_length or None
+        )
         """Further fields for each line."""
-        self.on_outcome: Callable[[CaseRecord, Outcome], None] = lambda case, outcome: None
-        self.tokens = Tokens()
-        self._stored, self._renderer, self._journal = stored, renderer_of(stored), journal
-        self._lines = journal.samples[sample]
-        self._backend, self._concurrency, self._budget = backend, concurrency, budget
-        self._batch_size = backend.batch_size if isinstance(backend, TakesBatches) else 1
+        self._backend, self._budget, self._on_outcome = backend, budget, on_outcome
+        self._concurrency, self._batch_size = limits.concurrency, backend.batch_size
         self._batch: list[CaseRecord] = []
         """Cases that count as in flight, but wait for others to join them."""
-        self._billing, self._pacer = billing, Pacer(concurrency)
+        self._pacer = Pacer(limits.concurrency)
         self._counted = {case.id: case for case in stored.cases(self._lines.counts)}
         """The cases whose prompts a server has counted, to tell a cut by."""
         self._held: list[tuple[CaseRecord, Outcome]] = []
@@ -58,23 +55,17 @@ class Loop:
         self._longest_sent = 0
         self._warned: set[str] = set()
         self._in_flight: dict[str, int] = {}
-        self._unanswered_in_context: Counter[str | None] = Counter()
+        self._unanswered_in_context: Counter[str] = Counter()
         self._finished: SimpleQueue[tuple[CaseRecord, Outcome | BaseException]] = SimpleQueue()
         self._stop: BaseException | None = None
-        self._too_long_before = {
-            case_id for case_id, status in self._lines.done.items() if status == "too_long"
-        }
+        self._too_long_before = self._lines.with_status("too_long")
         self._too_long_lengths: set[int] = set()
         self._cut_again: set[int] = set()
         """The lengths at which a case that the file has as cut was cut once more."""
-        answered = [
-            line["length"]
-            for line in stored.answers
-            if self._lines.done.get(line["id"]) in SCORED and line["id"] not in self._lines.cut_off
-        ]
-        self._limit = LengthLimit(max(answered, default=0))
-        failed_before = {case_id for case_id, status in self._lines.done.items() if status == "error"}
-        self._failures = FailureStreak(failed_before, has_answers=bool(answered))
+        answered = self._lines.with_status(*SCORED) - self._lines.cut_off
+        lengths = [line["length"] for line in stored.answers if line["id"] in answered]
+        self._limit = LengthLimit(max(lengths, default=0))
+        self._failures = FailureStreak(self._lines.with_status("error"), has_answers=bool(lengths))
 
     def run(self, cases: Sequence[CaseRecord]) -> int:
         """Ask these cases, which are shortest first. Gives the number that the budget left unasked.
@@ -92,7 +83,7 @@ class Loop:
                 add = self._cuts.add_earlier_cut if is_cut else self._cuts.add
                 add(case_id, *counts)
         self._counted |= {case.id: case for case in cases}
-        self._unanswered_in_context.update(case.context_id for case in cases)
+        self._unanswered_in_context.update(map(context_key, cases))
         waiting = deque(cases)
         self._unanswered = Counter(case.length for case in cases)
         stopped = True
@@ -101,7 +92,7 @@ class Loop:
             stopped = self._stop is not None
         finally:
             self._cuts.finish()
-            self._release(keep_unclear=not stopped)  # the run that goes on may be able to tell
+            self._record_held(keep_unclear=not stopped)  # the run that goes on may be able to tell
             self._record_refusals()
         if self._stop:
             raise self._stop
@@ -111,10 +102,7 @@ class Loop:
         while True:
             if not self._finished.empty():
                 self._finish()
-            elif not self._stop and (longer := self._case_to_settle_doubt(waiting)):
-                waiting.remove(longer)
-                self._send(longer)
-            elif not self._stop and (case := self._next_case(waiting)):
+            elif not self._stop and (case := self._case_to_settle_doubt(waiting) or self._next_case(waiting)):
                 waiting.remove(case)
                 self._send(case)
             elif self._is_batch_due():
@@ -159,7 +147,7 @@ class Loop:
     def _ask_again(self, case: CaseRecord) -> None:
         self._limit.asking_again(case)
         self._unanswered[case.length] += 1
-        self._unanswered_in_context[case.context_id] += 1
+        self._unanswered_in_context[context_key(case)] += 1
         self._send(case)
 
     def _send(self, case: CaseRecord) -> None:
@@ -183,12 +171,9 @@ class Loop:
             threading.Thread(target=self._work, args=(cases,), daemon=True).start()
 
     def _work(self, cases: Sequence[CaseRecord]) -> None:
-        backend = self._backend
         outcomes: Sequence[Outcome | BaseException]
         try:
-            outcomes = (
-                backend.ask_batch(cases) if isinstance(backend, TakesBatches) else [backend.ask(cases[0])]
-            )
+            outcomes = self._backend.ask_batch(cases)
         except BaseException as error:
             outcomes = [error] * len(cases)
         for place, case in enumerate(cases):
@@ -202,7 +187,6 @@ class Loop:
             self._stop = self._stop or outcome
             return
         self._pacer.finished(case, outcome)
-        self.tokens += self._billing.spent(outcome, has_context=bool(case.context_id))
         self._budget.settle(case, outcome)
         if outcome.status in SCORED:
             self._failures.answered()
@@ -219,13 +203,13 @@ class Loop:
         self._unanswered[case.length] -= 1
         if not self._unanswered[case.length]:
             self._cuts.finish_length(case.length)
-        self._release()
-        self._unanswered_in_context[case.context_id] -= 1
-        is_last = not self._unanswered_in_context[case.context_id]
-        if case.context_id and is_last and isinstance(self._backend, KeepsContexts):
-            self._backend.release(case.context_id)
+        self._record_held()
+        key = context_key(case)
+        self._unanswered_in_context[key] -= 1
+        if not self._unanswered_in_context[key]:
+            self._backend.release(key)
 
-    def _release(self, *, keep_unclear: bool = True) -> None:
+    def _record_held(self, *, keep_unclear: bool = True) -> None:
         """Record the held replies that the counts now decide."""
         held, self._held = self._held, []
         for case, outcome in held:
@@ -264,7 +248,7 @@ class Loop:
             if warning not in self._warned:
                 self._warned.add(warning)
                 log.warning("warning: %s (first on %s)", warning, case.id)
-        self.on_outcome(case, outcome)
+        self._on_outcome(case, self._sample, outcome)
 
     def _skip_first(self, waiting: deque[CaseRecord]) -> bool:
         """Record the first waiting case as too long, unsent, if it is. Gives whether it was."""
@@ -280,7 +264,7 @@ class Loop:
             return False
         self._record_refusals()
         self._write(waiting.popleft(), outcome)
-        self.on_outcome(case, outcome)
+        self._on_outcome(case, self._sample, outcome)
         return True
 
     def _write(self, case: CaseRecord, outcome: Outcome) -> None:
@@ -288,4 +272,4 @@ class Loop:
         earlier_count, _ = self._lines.counts.get(case.id, (None, None))
         is_repeat = outcome.status == self._lines.done.get(case.id) == "too_long"
         if not is_repeat or outcome.prompt_tokens not in (None, earlier_count):
-            self._journal.append(outcome.row(case.id) | self.marks)
+            self._journal.append(outcome.row(case.id) | self._marks)

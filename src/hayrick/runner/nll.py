@@ -2,8 +2,7 @@
 
 import logging
 import math
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,11 +10,12 @@ from typing import Any, NamedTuple
 from hayrick._util.workers import Progress, silent
 from hayrick.errors import HayrickError, located
 from hayrick.media.text.render import prompt
-from hayrick.runner.backends import LossModel, Tokens
+from hayrick.runner.backends import DEFAULT_DTYPE, LossModel, Tokenized
 from hayrick.runner.backends.transformers import LocalLossModel
 from hayrick.runner.backends.vllm import ServedModel
 from hayrick.runner.context_worth import cut_contexts, extra_tokens, measure_worth, target_size
 from hayrick.runner.journal import Journal
+from hayrick.runner.token_bytes import covered_bytes
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
 from hayrick_scoring.records import SCORED
@@ -32,7 +32,7 @@ class ModelOptions:
     """A vLLM server. Without one, the model is loaded here."""
     window: int | None = None
     device: str | None = None
-    dtype: str = "float32"
+    dtype: str = DEFAULT_DTYPE
     chunk_tokens: int = 256
     timeout: float = 3600
     context_worth: bool | None = None
@@ -44,14 +44,8 @@ class ModelOptions:
 
     def open(self) -> LossModel:
         if self.base_url:
-            return ServedModel(self.name, self.base_url, window=self.window, timeout=self.timeout)
-        return LocalLossModel(
-            self.name,
-            window=self.window,
-            device=self.device,
-            dtype=self.dtype,
-            chunk_tokens=self.chunk_tokens,
-        )
+            return ServedModel(self.name, self.base_url, self.window, self.timeout)
+        return LocalLossModel(self.name, self.window, self.device, self.dtype, self.chunk_tokens)
 
 
 class Measured(NamedTuple):
@@ -69,7 +63,7 @@ def measure_set(
     ids = list(lengths)
     if not ids:
         raise HayrickError('no NLL document is selected: they come from a grid with task = "nll"')
-    if options.base_url and (options.device or options.dtype != "float32"):
+    if options.base_url and (options.device or options.dtype != DEFAULT_DTYPE):
         raise HayrickError(
             "--device and --dtype are for a model loaded here: with --base-url, leave them out"
         )
@@ -164,7 +158,7 @@ def start_token(model: LossModel) -> list[int]:
     raise HayrickError("this tokenizer puts several tokens before a text, or drops it: it cannot be scored")
 
 
-def _head(model: LossModel, text: str, room: int) -> Tokens:
+def _head(model: LossModel, text: str, room: int) -> Tokenized:
     """All the tokens, or more than `room`. To tokenise 10M for a window of 8K would take gigabytes."""
     characters = 8 * (room + _MARGIN)
     while True:
@@ -172,35 +166,3 @@ def _head(model: LossModel, text: str, room: int) -> Tokens:
         if characters >= len(text) or len(tokens.ids) > room + _MARGIN:
             return tokens
         characters *= 2
-
-
-# Byte-level BPE spells a printable byte as itself, and the others as the characters from U+0100 on.
-_PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
-_BYTES = {chr(byte): bytes([byte]) for byte in _PRINTABLE}
-_BYTES |= {chr(256 + n): bytes([byte]) for n, byte in enumerate(sorted(set(range(256)) - set(_PRINTABLE)))}
-
-
-def covered_bytes(text: str, pieces: Sequence[str], *, skip_first: bool, whole: bool) -> int | None:
-    """For the pieces that start `text`, or are the `whole` of it. None unless they spell it exactly.
-
-    Offsets would not do: a token may split a character.
-    """
-    data = text.encode()
-    for spell in (_byte_level, _sentencepiece):
-        spelled = {piece: spell(piece) for piece in set(pieces)}
-        joined = b"".join(spelled[piece] for piece in pieces)
-        for added in (b"", b" "):  # some tokenizers put a space before the text
-            if pieces and (added + data == joined if whole else (added + data).startswith(joined)):
-                unscored = len(spelled[pieces[0]]) if skip_first else 0
-                return len(joined) - max(len(added), unscored)
-    return None
-
-
-def _byte_level(piece: str) -> bytes:
-    return b"".join(map(_BYTES.__getitem__, piece)) if _BYTES.keys() >= set(piece) else piece.encode()
-
-
-def _sentencepiece(piece: str) -> bytes:
-    if byte := re.fullmatch(r"<0x([0-9A-F]{2})>", piece):
-        return bytes.fromhex(byte[1])
-    return piece.replace("▁", " ").encode()

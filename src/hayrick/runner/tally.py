@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from hayrick.case import CaseRecord
+from hayrick.runner.agenda import Agenda
 from hayrick.runner.backends import Outcome
 from hayrick.runner.journal import Journal
 from hayrick.scores.verdicts import Verdict, judge, mean_verdict
-from hayrick.store.answers import AnswerLine
 from hayrick_scoring.records import Prediction
 
 RunProgress = Callable[[int, int, str], None]
@@ -18,32 +18,21 @@ Request = tuple[str, int]
 
 
 class Tally:
-    """It starts from the file's lines, less those that are `pending`, which has ids for each sample of the run."""
+    """It starts from the file's lines, less those that are pending."""
 
-    def __init__(
-        self,
-        chosen: Sequence[AnswerLine],
-        journal: Journal,
-        pending: Sequence[Sequence[str]],
-        progress: RunProgress | None,
-        *,
-        judges_all: bool,
-    ) -> None:
+    def __init__(self, agenda: Agenda, progress: RunProgress | None) -> None:
+        journal, judges_all = agenda.journal, agenda.search or agenda.climb
         self.verdicts: dict[str, Verdict] = {}
         """Of the cases that have all the run's samples. If one of those is an error, so is the verdict."""
         self.statuses: dict[Request, str] = {}
         """Of the requests that this run has dealt with."""
-        self._samples = range(len(pending))
-        self._lines = {line["id"]: line for line in chosen if judges_all or line["task"] == "needle"}
+        self._samples = range(agenda.limits.samples)
+        self._lines = {line["id"]: line for line in agenda.lines if judges_all or line["task"] == "needle"}
         self._by_sample: dict[str, dict[int, Verdict]] = defaultdict(dict)
         self._needle_scores: dict[str, float] = {}
-        to_ask = {(case_id, sample) for sample, ids in enumerate(pending) for case_id in ids}
-        self._done_before = {
-            (line["id"], sample)
-            for sample in self._samples
-            for line in chosen
-            if line["id"] in journal.samples[sample].done
-        } - to_ask
+        to_ask = {(case_id, sample) for sample, ids in enumerate(agenda.pending_ids()) for case_id in ids}
+        chosen = {(case_id, sample) for case_id in agenda.ids for sample in self._samples}
+        self._done_before = {(key, n) for key, n in chosen - to_ask if key in journal.samples[n].done}
         self._total, self._progress = len(self._done_before) + len(to_ask), progress
         self._note = ""
         if journal.has_lines:
@@ -80,9 +69,7 @@ class Tally:
             return
         judged = self._by_sample[case_id]
         judged[sample] = judge(line, Prediction(case_id, status, output or ""))
-        mean = mean_verdict(
-            list(judged.values())
-        )  # with any further samples in the file, as the scorer has it
+        mean = mean_verdict(list(judged.values()))  # with any further samples in the file, as in the scorer
         if all(each in judged for each in self._samples):
             failures = (judged[each] for each in self._samples if judged[each]["status"] == "error")
             self.verdicts[case_id] = next(failures, mean)

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from helpers import build, prose, read_jsonl, write_recipe
 
-from hayrick.runner.backends import Tokens
+from hayrick.runner.backends import Tokenized
 from hayrick.runner.context_worth import extra_tokens, target_size
 from hayrick.runner.nll import ModelOptions
 
@@ -16,7 +16,7 @@ class Counting:
     window = 10_000
 
     def tokenize(self, text, *, special):
-        return Tokens([zlib.crc32(word.encode()) for word in text.split()], [])
+        return Tokenized([zlib.crc32(word.encode()) for word in text.split()], [])
 
     def losses(self, ids, advance):
         losses, seen = [None], Counter()

@@ -4,9 +4,10 @@ import sys
 import pytest
 
 from hayrick.errors import HayrickError
-from hayrick.runner.backends import Tokens
+from hayrick.runner.backends import Tokenized
 from hayrick.runner.backends import windows as window
-from hayrick.runner.nll import covered_bytes, measure
+from hayrick.runner.nll import measure
+from hayrick.runner.token_bytes import covered_bytes
 
 LONG = {"max_position_embeddings": 1000}
 SLIDING = LONG | {"sliding_window": 100}
@@ -69,7 +70,7 @@ class Words:
 
     def tokenize(self, text, *, special):
         self.longest = max(self.longest, len(text))
-        return Tokens([len(word) for word in text.split()], [f"▁{word}" for word in text.split()])
+        return Tokenized([len(word) for word in text.split()], [f"▁{word}" for word in text.split()])
 
     def losses(self, ids, advance):
         return [None, *ids[1:]]

@@ -1,17 +1,31 @@
 """The ways to reach a model. A model API is one file with a `Backend`, and one line in `APIS`."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
 from hayrick._util.extras import EXTRAS
 from hayrick._util.registry import Registry
 from hayrick.case import CaseRecord
-from hayrick.errors import HayrickError
-from hayrick.export.services import Generation, gemini_video_settings
+from hayrick.errors import HayrickError, suggest
+from hayrick.export.services import (
+    ANTHROPIC_MAX_TOKENS,
+    GEMINI,
+    Generation,
+    extra_body,
+    gemini_video_settings,
+)
 from hayrick.media import MEDIA
 from hayrick.media.rendering import Renderer
+
+DEFAULT_DTYPE = "float32"
+DEFAULT_REPLY_LIMITS = {
+    "anthropic": ANTHROPIC_MAX_TOKENS,
+    "completions": 256,  # servers allow 16, or no end, and a base model seldom stops by itself
+    "transformers": 512,  # greedy decoding can loop for ever
+}
 
 
 class Capacity(NamedTuple):
@@ -68,6 +82,10 @@ class Endpoint:
     """Either "frames" or "file". The default depends on the API and the medium."""
 
     def __post_init__(self) -> None:
+        if self.api not in list(APIS):  # to look one up would import its client, which a dry run does without
+            raise HayrickError(f"there is no API {self.api!r}: {suggest(self.api, APIS)}")
+        if extra_body(self.generation).get("n") not in (None, 1):
+            raise HayrickError("--extra-body may not set 'n': a case takes one reply")
         if not self.is_local and (self.device or self.dtype):
             raise HayrickError("--device and --dtype are for --api transformers: a server chooses its own")
         if self.is_local and self.base_url:
@@ -80,6 +98,20 @@ class Endpoint:
     @property
     def is_local(self) -> bool:
         return self.api == "transformers"
+
+    @property
+    def max_output_tokens(self) -> int | None:
+        """The option's value, or the default for an API that needs one."""
+        return self.generation.max_output_tokens or DEFAULT_REPLY_LIMITS.get(self.api)
+
+    @property
+    def reply_limit(self) -> int | None:
+        """The limit that the server is sent, which --extra-body may set too."""
+        fields = self.generation.extra_body
+        if self.api == "gemini":
+            fields = GEMINI.line("", self.generation, [])["request"].get("generation_config", {})
+        limits = map(fields.get, ("max_completion_tokens", "max_output_tokens", "max_tokens"))
+        return next((each for each in limits if isinstance(each, int) and each > 0), self.max_output_tokens)
 
     def media_settings(self, modality: str) -> dict[str, str]:
         """What a run sets for this medium besides the user's settings. It is recorded with them."""
@@ -98,39 +130,35 @@ class Endpoint:
         return self.api if self.api in EXTRAS else "run"
 
 
-class Backend(Protocol):
+def context_key(case: CaseRecord) -> str:
+    """A case that shares no context is one by itself."""
+    return case.context_id or case.id
+
+
+class Backend:
     """Threads may share one."""
 
+    batch_size = 1
+
+    @abstractmethod
     def ask(self, case: CaseRecord) -> Outcome:
         """It raises only for what should stop the whole run."""
 
-    def close(self) -> None: ...
-
-
-@runtime_checkable
-class TakesBatches(Protocol):
-    """A backend that answers several cases in one call."""
-
-    @property
-    def batch_size(self) -> int: ...
-
-    def ask_batch(self, cases: Sequence[CaseRecord]) -> list[Outcome]: ...
-
-
-@runtime_checkable
-class KeepsContexts(Protocol):
-    """A backend that keeps something for a context, such as an upload."""
-
-    def release(self, context_id: str) -> None:
-        """Its cases have all been asked."""
-
-
-@runtime_checkable
-class StartsReplies(Protocol):
-    """A backend that may be able to begin a reply with a case's `reply_start`."""
+    def ask_batch(self, cases: Sequence[CaseRecord]) -> list[Outcome]:
+        return [self.ask(case) for case in cases]
 
     def choose_asking(self) -> str | None:
-        """Find the best way that the model allows, "logprob" or "started", and ask every case in that way."""
+        """If the model lets a reply begin with a case's `reply_start`, do so from here on.
+
+        Gives the best way that it allows: "logprob" or "started".
+        """
+        return None
+
+    def release(self, key: str) -> None:
+        """The cases with this `context_key` have all been asked, so what is kept for them can go."""
+
+    def close(self) -> None:
+        """The run is over."""
 
 
 APIS = Registry[Callable[[Renderer, Endpoint], Backend]](
@@ -153,7 +181,7 @@ def open_backend(renderer: Renderer, endpoint: Endpoint) -> Backend:
     return APIS[endpoint.api](renderer, endpoint)
 
 
-class Tokens(NamedTuple):
+class Tokenized(NamedTuple):
     ids: list[int]
     pieces: list[str]
     """Each as the vocabulary spells it. Empty if that is not known."""
@@ -165,7 +193,7 @@ class LossModel(Protocol):
     window: int
     """The most tokens to give it, with any start token."""
 
-    def tokenize(self, text: str, *, special: bool) -> Tokens: ...
+    def tokenize(self, text: str, *, special: bool) -> Tokenized: ...
 
     def losses(self, ids: list[int], advance: Callable[[int], None]) -> list[float | None]:
         """None, and then the loss on each later token. `advance` is told how many tokens are done."""

@@ -2,27 +2,24 @@
 
 import os
 import re
-from functools import partial
 
 import anthropic
 
 from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError
-from hayrick.export.cache_breakpoints import marked_parts
 from hayrick.export.request_json import GAP
 from hayrick.export.services import ANTHROPIC
 from hayrick.media.rendering import Renderer
 from hayrick.runner.backends import Endpoint, streams
-from hayrick.runner.backends.client import api_key, server_address
-from hayrick.runner.backends.server import RequestBody, Server
+from hayrick.runner.backends.keys import api_key
+from hayrick.runner.backends.server import RequestBody, Server, parts_of
 from hayrick.runner.backends.service import ServiceBackend
-from hayrick.runner.backends.transport import Response
+from hayrick.runner.backends.transport import Response, server_address
 
 _URL = "https://api.anthropic.com"
 _OVER_THE_CAP = re.compile(r"max_tokens: \d+ (?:>|\\u003e) (\d{1,9})")
-_OVER_THE_WINDOW = re.compile(
-    r"(\d{1,9}) \+ \d+ (?:>|\\u003e) (\d{1,9})"
-)  # the prompt, the limit, the window
+# It gives the prompt, the limit and the window.
+_OVER_THE_WINDOW = re.compile(r"(\d{1,9}) \+ \d+ (?:>|\\u003e) (\d{1,9})")
 
 
 class AnthropicBackend(ServiceBackend):
@@ -40,7 +37,9 @@ class AnthropicBackend(ServiceBackend):
             raise HayrickError("max_tokens in --extra-body must be a whole number")
         self._is_users_limit = bool(generation.max_output_tokens) or "max_tokens" in generation.extra_body
         address = server_address(endpoint.base_url or os.environ.get("ANTHROPIC_BASE_URL") or _URL)
-        super().__init__(renderer, endpoint, address.host, self._max_tokens if self._is_users_limit else None)
+        super().__init__(renderer, endpoint, address.host)
+        if not self._is_users_limit:
+            self._reply_limit = None  # the default gives way, so it never stops a run
         address = address._replace(url=address.url.removesuffix("/v1"))
         key = api_key(self.key_variable)
         self._server = Server(anthropic, anthropic.Anthropic, address, endpoint.timeout, api_key=key)
@@ -69,6 +68,6 @@ class AnthropicBackend(ServiceBackend):
 
     def _send(self, case: CaseRecord, max_tokens: int) -> Response:
         breakpoint = ANTHROPIC.caching(self._generation.model, case).breakpoint
-        parts = partial(marked_parts, self._renderer.stored, case, breakpoint, self._renderer.parts)
+        parts = parts_of(self._renderer, case, breakpoint)
         body = RequestBody(self._request | {"max_tokens": max_tokens}, ANTHROPIC.block, parts)
         return self._server.post("/v1/messages", body, streams.message)

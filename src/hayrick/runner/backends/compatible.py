@@ -1,30 +1,26 @@
 """What the chat, completions and Responses APIs of an OpenAI-compatible server share."""
 
-import json
 import logging
 import re
-from abc import abstractmethod
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import ClassVar
 
 from hayrick.case import CaseRecord
-from hayrick.export.cache_breakpoints import NO_CACHING, Breakpoint, marked_parts, openai_caching
+from hayrick.export.cache_breakpoints import NO_CACHING, Breakpoint, openai_caching
 from hayrick.export.services import Json
-from hayrick.media import medium_of
-from hayrick.media.rendering import Renderer
+from hayrick.media.rendering import Renderer, openai_block
 from hayrick.runner.backends import Capacity, Endpoint, streams
-from hayrick.runner.backends.client import server_address
-from hayrick.runner.backends.server import RequestBody, openai_server
+from hayrick.runner.backends.server import RequestBody, openai_server, parts_of
 from hayrick.runner.backends.service import ServiceBackend
-from hayrick.runner.backends.transport import NoResponseError, Response
+from hayrick.runner.backends.transport import OTHER_SHAPE, RequestError, Response, server_address
 from hayrick.scores.refusals import limit_of
 
 log = logging.getLogger(__name__)
 
 # What a request can do without, in the order in which it is given up, and how a server's refusal names it.
 _OPTIONS = {
+    "max_tokens": re.compile(r"max_(completion_)?tokens"),
+    "max_completion_tokens": re.compile(r"max_(completion_)?tokens"),
     "prompt_cache": re.compile(r"prompt_cache_"),
     "stream_options": re.compile(r"stream_options|include_usage"),
     "stream": re.compile(r"\bstream(ing)?\b", re.IGNORECASE),
@@ -46,15 +42,17 @@ class CompatibleBackend(ServiceBackend):
     takes_breakpoints: ClassVar[bool] = True
     must_ask_for_usage: ClassVar[bool] = True
 
-    def __init__(self, renderer: Renderer, endpoint: Endpoint, reply_limit: int | None) -> None:
+    def __init__(self, renderer: Renderer, endpoint: Endpoint, request: Json) -> None:
+        """`request` has a gap for the case. Its fields override the optional ones."""
         address = server_address(endpoint.base_url)
-        self._url, self._server = address.url, openai_server(address, endpoint.timeout)
+        super().__init__(renderer, endpoint, address.host)
+        self._request = request
+        self._server = openai_server(address, endpoint.timeout)
         self._asked_for_slots = self._named_frame_order = False
         self._asks_for_whole: bool | None = None
         self._options = frozenset(_OPTIONS)
         if not endpoint.generation.extra_body.get("stream", True):
             self._options -= {"stream"}
-        super().__init__(renderer, endpoint, address.host, reply_limit)
 
     def close(self) -> None:
         self._server.close()
@@ -62,9 +60,12 @@ class CompatibleBackend(ServiceBackend):
     def _too_long(self, case: CaseRecord) -> str | None:
         return self._renderer.unsendable(case)
 
-    @abstractmethod
-    def _send(self, case: CaseRecord, defaults: Json, breakpoint: Breakpoint | None) -> Response:
-        """Send the case with these further fields, which the user's own override."""
+    def _block(self, media_type: str, string: str) -> object:
+        """What stands in the request's gap for one part of a case."""
+        return openai_block(media_type, string)
+
+    def _body(self, case: CaseRecord, request: Json, breakpoint: Breakpoint | None) -> RequestBody:
+        return RequestBody(request, self._block, parts_of(self._renderer, case, breakpoint))
 
     def _post(self, case: CaseRecord) -> Response:
         """A cut prompt shows only in the token counts, and some servers leave them out of a stream.
@@ -78,7 +79,7 @@ class CompatibleBackend(ServiceBackend):
             return response
         try:
             response = self._send_with(case, self._options - {"stream"})
-        except NoResponseError:
+        except RequestError:
             self._asks_for_whole = False
             raise
         if response.status in _GATEWAY_GAVE_UP or _lacks_counts(response):
@@ -91,9 +92,10 @@ class CompatibleBackend(ServiceBackend):
         while True:
             is_cached = self.takes_breakpoints and "prompt_cache" in options
             caching = openai_caching(self._generation.model, case) if is_cached else NO_CACHING
-            defaults = {**caching.settings, **self._streaming(options)}
-            response = self._send(case, defaults, caching.breakpoint)
-            sent = [option for option in _OPTIONS if any(name.startswith(option) for name in defaults)]
+            optional = {**caching.settings, **self._optional_fields(options)}
+            body = self._body(case, optional | self._request, caching.breakpoint)
+            response = self._server.post(self.route, body, self.assemble)
+            sent = {option for option in options if any(name.startswith(option) for name in optional)}
             if not (refused := _refused_option(response, sent)):
                 break
             given_up.add(refused)
@@ -103,38 +105,25 @@ class CompatibleBackend(ServiceBackend):
             self._learn_from(case, response)
         return response
 
-    def _streaming(self, options: frozenset[str]) -> Json:
-        """A gateway gives up on a long request that stays silent."""
+    def _optional_fields(self, options: frozenset[str]) -> Json:
+        """Replies are streamed, as a gateway gives up on a long request that stays silent."""
         if "stream" not in options:
             return {}
         asks = self.must_ask_for_usage and "stream_options" in options
         return {"stream": True} | ({"stream_options": {"include_usage": True}} if asks else {})
 
-    def _send_body(
-        self,
-        case: CaseRecord,
-        request: Json,
-        block: Callable[[str, str], object],
-        breakpoint: Breakpoint | None,
-    ) -> Response:
-        """Post the request, with a `block` for each part of the case in place of its gap."""
-        parts = partial(marked_parts, self._renderer.stored, case, breakpoint, self._renderer.parts)
-        return self._server.post(self.route, RequestBody(request, block, parts), self.assemble)
-
     def _learn_from(self, case: CaseRecord, response: Response) -> None:
         if case.in_scene and not self._asked_for_slots and '"cache_n"' in response.text:  # llama.cpp's word
             self._asked_for_slots = True
             self._capacity = self._capacity or self._llama_slots()
-        is_video = medium_of(self._renderer.stored.manifest).has_frames
-        if is_video and not self._named_frame_order and _FROM_VLLM.search(response.text):
+        if self._medium.has_frames and not self._named_frame_order and _FROM_VLLM.search(response.text):
             self._named_frame_order = True
             log.warning(_FRAME_ORDER)
 
     def _llama_slots(self) -> Capacity | None:
         """By default all slots share one slot's tokens. The server does not say if they do, so that is assumed."""
-        url = f"{self._url.removesuffix('/v1')}/props"
-        with suppress(NoResponseError, ValueError, LookupError, TypeError, OverflowError, RecursionError):
-            props = json.loads(self._server.get(url, model=self._generation.model).text)
+        with suppress(RequestError, *OTHER_SHAPE):
+            props = self._server.get(f"{self._server.root}/props", model=self._generation.model).json()
             slots, tokens = int(props["total_slots"]), int(props["default_generation_settings"]["n_ctx"])
             return Capacity(slots, tokens) if slots > 0 and tokens > 0 else None
         return None
@@ -144,7 +133,9 @@ def _lacks_counts(response: Response) -> bool:
     return response.status < 300 and not _COUNTS_OR_ERROR.search(response.text)
 
 
-def _refused_option(response: Response, sent: list[str]) -> str | None:
+def _refused_option(response: Response, sent: set[str]) -> str | None:
+    """An objection to the size of the reply limit is none to its name."""
     if response.status not in (400, 422, 501) or limit_of(response.status, response.text):
         return None
-    return next((option for option in sent if _OPTIONS[option].search(response.text)), None)
+    named = (option for option, words in _OPTIONS.items() if option in sent and words.search(response.text))
+    return next(named, None)

@@ -9,19 +9,13 @@ from typing import Any, NamedTuple
 from hayrick.export.services import Generation, Json
 from hayrick.runner.backends.server import Server
 from hayrick.runner.backends.started import NO_THINKING, Target, messages
-from hayrick.runner.backends.transport import MOST_REPLY_BYTES, Response
-from hayrick.scores.replies import Usage, error_in, named_status, openai_usage
+from hayrick.runner.backends.transport import MOST_REPLY_BYTES, RefusedError, Response
+from hayrick.scores.replies import Usage, named_status, openai_usage
 
 _TEMPLATE_OPTIONS = "chat_template_kwargs"
 _LIKELIEST_TOKENS = 40
 _LLAMA_FPS = 4
 _SGLANG_FPS, _SGLANG_MOST_FRAMES = 2, 768  # of its loader for Qwen's models, which keeps whole pairs
-
-
-class RefusedError(Exception):
-    def __init__(self, response: Response) -> None:
-        super().__init__(f"HTTP {response.status}: {response.text}")
-        self.response = response
 
 
 class Continuation(NamedTuple):
@@ -32,10 +26,10 @@ class Continuation(NamedTuple):
 
 
 class Engine(ABC):
-    """A method raises `RefusedError`, `NoResponseError`, or whatever reading a reply of another shape raises."""
+    """A method raises `RequestError`, or one of `OTHER_SHAPE`."""
 
-    def __init__(self, server: Server, url: str, generation: Generation) -> None:
-        self._server, self._url, self._root = server, url, url.removesuffix("/v1")
+    def __init__(self, server: Server, generation: Generation) -> None:
+        self._server = server
         self._model, self._system = generation.model, generation.system
         self._extra = dict(generation.extra_body)
         self._template_options = self._extra.pop(_TEMPLATE_OPTIONS, None) or NO_THINKING
@@ -68,15 +62,13 @@ class Engine(ABC):
     def _chat(self, question: str) -> Json:
         return {"messages": messages(self._system, question), _TEMPLATE_OPTIONS: self._template_options}
 
-    def _post(self, url: str, body: Json) -> Any:
+    def _post(self, route: str, body: Json) -> Any:
+        """To one of the engine's own routes."""
+        return self._send(self._server.root + route, body)
+
+    def _send(self, url: str, body: Json) -> Any:
         data = json.dumps({"model": self._model} | body).encode()
-        response = self._server.post(url, [data], most_bytes=MOST_REPLY_BYTES + 4 * len(data))
-        if response.status >= 300:
-            raise RefusedError(response)
-        reply = json.loads(response.text)
-        if error := error_in(reply):
-            raise RefusedError(response._replace(status=named_status(error) or 200))
-        return reply
+        return self._server.post(url, [data], most_bytes=MOST_REPLY_BYTES + 4 * len(data)).json()
 
 
 class LlamaCpp(Engine):
@@ -87,14 +79,14 @@ class LlamaCpp(Engine):
         return min(frames, math.floor(frames / fps * _LLAMA_FPS))
 
     def prompt_tokens(self, question: str) -> list[int]:
-        text = self._post(f"{self._root}/apply-template", self._chat(question))["prompt"]
-        return _ids(self._post(f"{self._root}/tokenize", {"content": text, "add_special": True}))
+        text = self._post("/apply-template", self._chat(question))["prompt"]
+        return _ids(self._post("/tokenize", {"content": text, "add_special": True}))
 
     def encode(self, text: str) -> list[int]:
-        return _ids(self._post(f"{self._root}/tokenize", {"content": text, "add_special": False}))
+        return _ids(self._post("/tokenize", {"content": text, "add_special": False}))
 
     def decode(self, tokens: list[int]) -> str:
-        return str(self._post(f"{self._root}/detokenize", {"tokens": tokens})["content"])
+        return str(self._post("/detokenize", {"tokens": tokens})["content"])
 
     def continuation(self, target: Target, stops: list[str], *, with_logprob: bool) -> Continuation:
         likeliest = _LIKELIEST_TOKENS if with_logprob else 0
@@ -112,7 +104,7 @@ class LlamaCpp(Engine):
         greedy = {"temperature": 0, "samplers": ["temperature"], "mirostat": 0}
         raw = {"post_sampling_probs": False, "backend_sampling": False, "return_tokens": True}
         request = {"cache_prompt": True, **self._extra, **greedy, **raw, **fields}
-        return self._post(f"{self._root}/completion", request | {"prompt": target.prompt, "stream": False})
+        return self._post("/completion", request | {"prompt": target.prompt, "stream": False})
 
     @staticmethod
     def _logprob(reply: Json, token: int) -> float | None:
@@ -128,10 +120,10 @@ class LlamaCpp(Engine):
 
 class _TokenizesChats(Engine):
     def prompt_tokens(self, question: str) -> list[int]:
-        return _ids(self._post(f"{self._root}/tokenize", self._chat(question)))
+        return _ids(self._post("/tokenize", self._chat(question)))
 
     def encode(self, text: str) -> list[int]:
-        return _ids(self._post(f"{self._root}/tokenize", {"prompt": text, "add_special_tokens": False}))
+        return _ids(self._post("/tokenize", {"prompt": text, "add_special_tokens": False}))
 
 
 class Vllm(_TokenizesChats):
@@ -145,7 +137,7 @@ class Vllm(_TokenizesChats):
         return {"media_io_kwargs": {"video": {"num_frames": -1, "fps": -1}}, "mm_processor_kwargs": processor}
 
     def decode(self, tokens: list[int]) -> str:
-        return str(self._post(f"{self._root}/detokenize", {"tokens": tokens})["prompt"])
+        return str(self._post("/detokenize", {"tokens": tokens})["prompt"])
 
     def continuation(self, target: Target, stops: list[str], *, with_logprob: bool) -> Continuation:
         request = self._extra | {"prompt": target.prompt, "max_tokens": target.reply_tokens, "stop": stops}
@@ -156,13 +148,12 @@ class Vllm(_TokenizesChats):
                 "logprob_token_ids": [target.token],
                 "return_tokens_as_token_ids": True,
             }
-        reply = self._post(f"{self._url}/completions", request)
+        reply = self._send("/completions", request)
         (choice,) = reply["choices"]
         first, *_ = (choice.get("logprobs") or {}).get("top_logprobs") or [{}]
         name = f"token_id:{target.token}"
-        return Continuation(
-            choice["text"], _number(first[name]) if name in first else None, openai_usage(reply)
-        )
+        logprob = _number(first[name]) if name in first else None
+        return Continuation(choice["text"], logprob, openai_usage(reply))
 
 
 class Sglang(_TokenizesChats):
@@ -174,7 +165,7 @@ class Sglang(_TokenizesChats):
 
     def decode(self, tokens: list[int]) -> str:
         request = {"tokens": tokens, "skip_special_tokens": False}
-        return str(self._post(f"{self._root}/detokenize", request)["text"])
+        return str(self._post("/detokenize", request)["text"])
 
     def continuation(self, target: Target, stops: list[str], *, with_logprob: bool) -> Continuation:
         sampling = {"temperature": 0, "max_new_tokens": target.reply_tokens, "stop": stops}
@@ -185,14 +176,13 @@ class Sglang(_TokenizesChats):
         if with_logprob:
             request |= {"return_logprob": True, "token_ids_logprob": [target.token]}
             request["logprob_start_len"] = len(target.prompt) - 1  # the cache serves only what comes before
-        reply = self._post(f"{self._root}/generate", request)
+        reply = self._post("/generate", request)
         facts = reply["meta_info"]
         if (end := facts.get("finish_reason") or {}).get("type") == "abort":
             raise RefusedError(Response(named_status(end) or 500, {}, json.dumps(end)))
         first, *_ = facts.get("output_token_ids_logprobs") or [[]]
         logprob = next((_number(value) for value, token, *_ in first or () if token == target.token), None)
-        usage = openai_usage({"usage": facts})
-        return Continuation(reply["text"], logprob, usage)
+        return Continuation(reply["text"], logprob, openai_usage({"usage": facts}))
 
 
 ENGINES = (LlamaCpp, Vllm, Sglang)

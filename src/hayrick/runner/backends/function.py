@@ -4,40 +4,35 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from hayrick.case import CaseRecord
 from hayrick.errors import MediumRefusedError, TooLongError
 from hayrick.reply import Reply
-from hayrick.runner.backends import Outcome
-from hayrick.runner.backends.client import reason
+from hayrick.runner.backends import Backend, Outcome
+from hayrick.runner.backends.keys import reason
 from hayrick.scores.replies import reply_of
 
 _STARTING_LOOP = threading.Lock()
 
 
-@dataclass(frozen=True)
-class FunctionBackend:
-    function: Callable[[CaseRecord], object]
+class FunctionBackend(Backend):
+    def __init__(self, function: Callable[[CaseRecord], object]) -> None:
+        self._function = function
 
     def ask(self, case: CaseRecord) -> Outcome:
-        return _outcome_of(_result_of(lambda: self.function(case)))
-
-    def close(self) -> None:
-        """The function is the caller's own."""
+        return _outcome_of(_result_of(lambda: self._function(case)))
 
 
-@dataclass(frozen=True)
-class BatchFunctionBackend:
-    function: Callable[[Sequence[CaseRecord]], object]
-    batch_size: int
+class BatchFunctionBackend(Backend):
+    def __init__(self, function: Callable[[Sequence[CaseRecord]], object], batch_size: int) -> None:
+        self._function, self.batch_size = function, batch_size
 
     def ask(self, case: CaseRecord) -> Outcome:
         return self.ask_batch([case])[0]
 
     def ask_batch(self, cases: Sequence[CaseRecord]) -> list[Outcome]:
-        replies = _result_of(lambda: self.function(cases))
+        replies = _result_of(lambda: self._function(cases))
         if isinstance(replies, TooLongError) and len(cases) > 1:  # it does not say which were too long
             return list(map(self.ask, cases))
         if isinstance(replies, Exception):
@@ -46,9 +41,6 @@ class BatchFunctionBackend:
             why = f"with batch_size, ask() must return a list with one reply for each case: here {len(cases)}"
             return [Outcome("error", reason=why)] * len(cases)
         return list(map(_outcome_of, replies))
-
-    def close(self) -> None:
-        """The function is the caller's own."""
 
 
 def _result_of(call: Callable[[], object]) -> object:

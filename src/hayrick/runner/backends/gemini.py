@@ -3,10 +3,8 @@
 import json
 import logging
 import os
-import threading
 import time
-from collections import defaultdict
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -20,11 +18,18 @@ from hayrick.errors import HayrickError
 from hayrick.export.files import temporary_file
 from hayrick.export.services import GEMINI, Json
 from hayrick.media.rendering import Renderer
-from hayrick.runner.backends import Endpoint, Outcome
-from hayrick.runner.backends.client import api_key, reason, server_address
+from hayrick.runner.backends import Endpoint
+from hayrick.runner.backends.context_media import ContextMedia
+from hayrick.runner.backends.keys import api_key, reason
 from hayrick.runner.backends.service import ServiceBackend
 from hayrick.runner.backends.streams import ReplyText, ended_early
-from hayrick.runner.backends.transport import ClientErrors, NoResponseError, Response, http_client
+from hayrick.runner.backends.transport import (
+    ClientErrors,
+    RequestError,
+    Response,
+    http_client,
+    server_address,
+)
 
 log = logging.getLogger(__name__)
 
@@ -45,19 +50,17 @@ class GeminiBackend(ServiceBackend):
     def __init__(self, renderer: Renderer, endpoint: Endpoint) -> None:
         self._settings = GEMINI.line("", endpoint.generation, [])["request"]
         del self._settings["model"], self._settings["contents"]
-        limit = self._settings.get("generation_config", {}).get("max_output_tokens")
         self._video = endpoint.media_settings(renderer.stored.manifest["modality"])
         if self._video:
-            self._settings.setdefault("generation_config", {})["media_resolution"] = self._video[
-                "media_resolution"
-            ]
+            config = self._settings.setdefault("generation_config", {})
+            config["media_resolution"] = self._video["media_resolution"]
         address = server_address(endpoint.base_url or os.environ.get("GOOGLE_GEMINI_BASE_URL") or _URL)
         if address.query:
             raise HayrickError(
                 "Gemini's client takes no query in an address: leave out the ? and what follows"
             )
         url = address.url
-        super().__init__(renderer, endpoint, address.host, limit if isinstance(limit, int) else None)
+        super().__init__(renderer, endpoint, address.host)
         self._errors, self._timeout = ClientErrors(self._host, endpoint.timeout), endpoint.timeout
         key = api_key(self.key_variable, "GOOGLE_API_KEY")
         self._http = http_client(endpoint.timeout)
@@ -68,30 +71,18 @@ class GeminiBackend(ServiceBackend):
             httpx_client=self._http,
         )
         self._client = genai.Client(vertexai=False, api_key=key, http_options=options)
-        # These three are by context, or by case where there is none.
-        self._media: dict[str, types.Part] = {}
-        self._uploads: dict[str, str] = {}
-        self._preparing: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._media = ContextMedia(self._media_part)
 
-    def ask(self, case: CaseRecord) -> Outcome:
-        try:
-            return super().ask(case)
-        finally:
-            if not case.context_id:
-                self.release(case.id)
-
-    def release(self, context_id: str) -> None:
-        self._media.pop(context_id, None)
-        self._delete_upload(context_id)
+    def release(self, key: str) -> None:
+        self._media.release(key)
 
     def close(self) -> None:
-        for context_id in list(self._uploads):
-            self.release(context_id)
+        self._media.close()
         self._client.close()
         self._http.close()
 
     def _too_long(self, case: CaseRecord) -> str | None:
-        return self._refusal_under(case, GEMINI.limits) if self._is_text else None
+        return self._refusal_under(case, GEMINI.limits) if self._medium.has_plain_prompt else None
 
     def _least_tokens(self, case: CaseRecord) -> int:
         rate = _LEAST_TOKENS_FOR_A_FRAME.get(str(self._video.get("media_resolution")))
@@ -107,9 +98,9 @@ class GeminiBackend(ServiceBackend):
         except httpx2.RequestError as error:
             raise self._errors.explained(error) from None
         except errors.UnknownApiResponseError as error:  # as when a stream ends inside an event
-            raise NoResponseError(reason(str(error)), retryable=True) from None
+            raise RequestError(reason(str(error)), retryable=True) from None
         except (ValueError, TypeError) as error:  # the client found fault with the request, or with a reply
-            raise NoResponseError(reason(f"{type(error).__name__}: {error}"), retryable=False) from None
+            raise RequestError(reason(f"{type(error).__name__}: {error}"), retryable=False) from None
         self._errors.reached = True
         return Response(200, {}, json.dumps(body))
 
@@ -153,61 +144,56 @@ class GeminiBackend(ServiceBackend):
         if not body.get("prompt_feedback", {}).get("block_reason"):
             if stop is None:
                 raise ended_early()
-            parts = [
-                {"text": text.spoken},
-                *([{"thought": True, "text": text.reasoning}] if text.has_reasoning else []),
-            ]
+            parts: list[Json] = [{"text": text.spoken}]
+            if text.has_reasoning:
+                parts.append({"thought": True, "text": text.reasoning})
             body["candidates"] = [{"finish_reason": stop, "content": {"parts": parts}}]
         return body, following if stop == types.FinishReason.CONTINUATION and following != token else None
 
     def _parts(self, case: CaseRecord) -> list[types.Part]:
-        if self._is_text:
+        if self._medium.has_plain_prompt:
             return [types.Part(text=part.as_string()) for part in self._renderer.parts(case)]
-        owner = case.context_id or case.id
-        with self._preparing[owner]:
-            if owner not in self._media:
-                with temporary_file(self._renderer, case) as path:
-                    self._media[owner] = self._media_part(owner, path)
         before, after = ([types.Part(text=text)] if text else [] for text in (case.before, case.after))
-        return [*before, self._media[owner], *after]
+        return [*before, self._media.of(case), *after]
 
-    def _media_part(self, owner: str, path: Path) -> types.Part:
-        media_type = _MEDIA_TYPES[path.suffix]
-        if path.stat().st_size <= MOST_INLINE_BYTES:
-            part = types.Part.from_bytes(data=path.read_bytes(), mime_type=media_type)
-        else:
-            part = types.Part.from_uri(file_uri=self._upload(owner, path, media_type), mime_type=media_type)
+    def _media_part(self, case: CaseRecord, stack: ExitStack) -> types.Part:
+        with temporary_file(self._renderer, case) as path:
+            media_type = _MEDIA_TYPES[path.suffix]
+            if path.stat().st_size <= MOST_INLINE_BYTES:
+                part = types.Part.from_bytes(data=path.read_bytes(), mime_type=media_type)
+            else:
+                uri = self._upload(path, media_type, stack)
+                part = types.Part.from_uri(file_uri=uri, mime_type=media_type)
         # Left to itself the service takes one frame a second, and might skip the needle's.
         if self._video:
-            fps = Fraction(self._renderer.stored.manifest["recipe"]["fps"])
+            fps = Fraction(self._manifest["recipe"]["fps"])
             part.video_metadata = types.VideoMetadata(fps=float(fps))
             part.media_processing = types.MediaProcessing(self._video["media_processing"])
         return part
 
-    def _upload(self, owner: str, path: Path, media_type: str) -> str:
+    def _upload(self, path: Path, media_type: str, stack: ExitStack) -> str:
         """Gives the file's address, once the service has made it ready."""
-        self._delete_upload(owner)  # of an attempt that failed
         try:
             file = self._client.files.upload(file=path, config=types.UploadFileConfig(mime_type=media_type))
         except (KeyError, ValueError) as error:  # how the client says that an upload broke off
-            raise NoResponseError(reason(f"the upload failed: {error}"), retryable=True) from None
-        name = self._uploads[owner] = file.name or ""
+            raise RequestError(reason(f"the upload failed: {error}"), retryable=True) from None
+        name = file.name or ""
+        stack.callback(self._delete_upload, name)
         deadline = time.monotonic() + self._timeout
         while file.state == types.FileState.PROCESSING and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
             file = self._client.files.get(name=name)
         if file.state in (types.FileState.PROCESSING, types.FileState.FAILED) or not file.uri:
             why = file.error.message if file.error else "not within --timeout"
-            raise NoResponseError(reason(f"the service did not process the upload: {why}"), retryable=False)
+            raise RequestError(reason(f"the service did not process the upload: {why}"), retryable=False)
         return str(file.uri)
 
-    def _delete_upload(self, owner: str) -> None:
-        if name := self._uploads.pop(owner, None):
-            config = types.DeleteFileConfig(http_options=types.HttpOptions(timeout=1000 * _DELETE_SECONDS))
-            try:
-                self._client.files.delete(name=name, config=config)
-            except (errors.APIError, httpx2.RequestError, ValueError) as error:
-                log.warning("warning: %s", reason(f"the upload {name} was not deleted: {error}"))
+    def _delete_upload(self, name: str) -> None:
+        config = types.DeleteFileConfig(http_options=types.HttpOptions(timeout=1000 * _DELETE_SECONDS))
+        try:
+            self._client.files.delete(name=name, config=config)
+        except (errors.APIError, httpx2.RequestError, ValueError) as error:
+            log.warning("warning: %s", reason(f"the upload {name} was not deleted: {error}"))
 
 
 def _retry_delay(body: Any) -> dict[str, str]:

@@ -15,21 +15,18 @@ from hayrick.export.cache_breakpoints import split_text
 from hayrick.media import medium_of
 from hayrick.media.rendering import Renderer
 from hayrick.media.text.render import prompt
-from hayrick.runner.backends import Endpoint, Outcome, started
-from hayrick.runner.backends.client import reason
-from hayrick.runner.backends.transformers import LocalModel, Reading
+from hayrick.runner.backends import DEFAULT_DTYPE, Backend, Endpoint, Outcome, started
+from hayrick.runner.backends.keys import reason
+from hayrick.runner.backends.transformers import LocalModel, Reading, load_model
 from hayrick.runner.backends.windows import stated_window
 
 log = logging.getLogger(__name__)
-
-DEFAULT_DTYPE = "float32"
-DEFAULT_REPLY_TOKENS = 512  # greedy decoding can loop for ever
 
 _CHUNK_TOKENS = 1024
 _UNSETTLED_TOKENS = 4  # at the end of the shared text, which what follows may split otherwise
 
 
-class LocalBackend:
+class LocalBackend(Backend):
     """It takes one case at a time, and keeps the latest context."""
 
     def __init__(self, renderer: Renderer, endpoint: Endpoint, own: LocalModel | None = None) -> None:
@@ -38,22 +35,19 @@ class LocalBackend:
             raise MediumRefusedError(f"--api transformers takes no {self._stored.manifest['modality']}")
         if generation.temperature:
             raise HayrickError("--api transformers decodes greedily: leave out --temperature")
-        self._template_options = generation.extra_body.get("chat_template_kwargs", {})
-        if set(generation.extra_body) - {"chat_template_kwargs"} or not isinstance(
-            self._template_options, dict
-        ):
+        extra = dict(generation.extra_body)
+        self._template_options = extra.pop("chat_template_kwargs", {})
+        if extra or not isinstance(self._template_options, dict):
             raise HayrickError(
                 "with --api transformers, --extra-body takes only the object chat_template_kwargs"
             )
         # A patch, such as a quantised cache, may make the two differ on purpose.
         if own and (gap := own.gap_between_chunks_and_one_pass(generation.model)):
             log.warning("this model is %.2g nats apart in chunks and in one pass: it is read in chunks", gap)
-        self._local = own or LocalModel.load(
-            generation.model, endpoint.device, endpoint.dtype or DEFAULT_DTYPE
-        )
+        self._local = own or load_model(generation.model, endpoint.device, endpoint.dtype or DEFAULT_DTYPE)
         self._tokenizer, self._system = self._local.tokenizer, generation.system
         self._window = stated_window(self._local.config) or math.inf
-        self._reply_limit = generation.max_output_tokens or DEFAULT_REPLY_TOKENS
+        self._reply_limit = endpoint.max_output_tokens or math.inf
         ends = self._local.model.generation_config.eos_token_id
         self._end_tokens = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._starts_replies = False
@@ -70,9 +64,6 @@ class LocalBackend:
         with self._local.within_memory("lower --max-length or --max-load, or choose a smaller --dtype"):
             outcome = self._finish_reply(case) if self._starts_replies else self._reply(case)
         return replace(outcome, latency_seconds=round(time.monotonic() - start, 3))
-
-    def close(self) -> None:
-        self._context_id, self._context = None, Reading()
 
     def _reply(self, case: CaseRecord) -> Outcome:
         text = self._chat(prompt(self._stored, case))

@@ -1,15 +1,12 @@
 """Asking OpenAI's Responses API, which is the only one that some models have."""
 
-from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, MediumRefusedError
-from hayrick.export.cache_breakpoints import Breakpoint
 from hayrick.export.request_json import GAP
 from hayrick.export.services import Json, extra_body, given
 from hayrick.media import medium_of
 from hayrick.media.rendering import TEXT, Renderer
 from hayrick.runner.backends import Endpoint, streams
 from hayrick.runner.backends.compatible import CompatibleBackend
-from hayrick.runner.backends.transport import Response
 
 
 class ResponsesBackend(CompatibleBackend):
@@ -34,15 +31,9 @@ class ResponsesBackend(CompatibleBackend):
         )
         system = [{"role": "system", "content": generation.system}] if generation.system else []
         messages = [*system, {"role": "user", "content": [GAP]}]
-        self._request = {**settings, **extra_body(generation), "input": messages}
-        limit = self._request.get("max_output_tokens")
-        super().__init__(renderer, endpoint, limit if isinstance(limit, int) else None)
+        super().__init__(renderer, endpoint, {**settings, **extra_body(generation), "input": messages})
 
-    def _send(self, case: CaseRecord, defaults: Json, breakpoint: Breakpoint | None) -> Response:
-        return self._send_body(case, defaults | self._request, _block, breakpoint)
-
-
-def _block(media_type: str, string: str) -> Json:
-    if media_type == TEXT:
-        return {"type": "input_text", "text": string}
-    return {"type": "input_image", "detail": "auto", "image_url": f"data:{media_type};base64,{string}"}
+    def _block(self, media_type: str, string: str) -> Json:
+        if media_type == TEXT:
+            return {"type": "input_text", "text": string}
+        return {"type": "input_image", "detail": "auto", "image_url": f"data:{media_type};base64,{string}"}

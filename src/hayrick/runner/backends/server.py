@@ -5,24 +5,28 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from types import ModuleType
 from typing import Any
 
 import httpx2
 
-from hayrick.export.cache_breakpoints import Breakpoint
+from hayrick.case import CaseRecord
+from hayrick.export.cache_breakpoints import Breakpoint, marked_parts
 from hayrick.export.lines import json_escaper
 from hayrick.export.request_json import request_chunks
 from hayrick.export.services import Json
-from hayrick.media.rendering import Part
-from hayrick.runner.backends.client import Address, api_key, reason
+from hayrick.media.rendering import Part, Renderer
+from hayrick.runner.backends.keys import api_key, reason
 from hayrick.runner.backends.streams import Assemble
 from hayrick.runner.backends.transport import (
     CONNECT_SECONDS,
     MOST_REPLY_BYTES,
+    OTHER_SHAPE,
+    Address,
     ClientErrors,
-    NoResponseError,
+    RequestError,
     Response,
     http_client,
     too_large,
@@ -32,13 +36,20 @@ _BLOCK_BYTES = 1 << 18
 _EVENT_START = re.compile(rb"\s*+(data|event|id|retry|):")
 
 
+Parts = Callable[[], Iterable[Part | Breakpoint]]
+
+
+def parts_of(renderer: Renderer, case: CaseRecord, breakpoint: Breakpoint | None) -> Parts:
+    return partial(marked_parts, renderer.stored, case, breakpoint, renderer.parts)
+
+
 @dataclass(frozen=True)
 class RequestBody:
     """A request's JSON, rendered afresh each time it is read, so that no case is ever whole in memory."""
 
     request: Json
     block: Callable[[str, str], object]
-    parts: Callable[[], Iterable[Part | Breakpoint]]
+    parts: Parts
 
     def __iter__(self) -> Iterator[bytes]:
         buffer = bytearray()
@@ -57,6 +68,8 @@ class Server:
         self, package: ModuleType, client_type: Any, address: Address, timeout: float, **account: Any
     ) -> None:
         self._package, self._errors = package, ClientErrors(address.host, timeout)
+        self.root = address.url.removesuffix("/v1")
+        """Where an engine has its own routes."""
         http = http_client(timeout)
         self._client = client_type(
             base_url=address.url,
@@ -119,12 +132,12 @@ def _read(response: httpx2.Response, assemble: Assemble | None, most_bytes: int)
             try:
                 body = assemble(_events(chain([bytes(data)], chunks), response.request))
                 return Response(response.status_code, response.headers, json.dumps(body), was_streamed=True)
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-                raise NoResponseError(reason(f"the stream broke off: {error!r}"), retryable=True) from None
+            except OTHER_SHAPE as error:
+                raise RequestError(reason(f"the stream broke off: {error!r}"), retryable=True) from None
         if len(data) > most_bytes:
             raise too_large(most_bytes)
     if assemble and not data.strip():
-        raise NoResponseError("the stream ended before the reply began", retryable=True)
+        raise RequestError("the stream ended before the reply began", retryable=True)
     return Response(response.status_code, response.headers, data.decode(errors="replace"))
 
 

@@ -1,12 +1,13 @@
 """What backends for an HTTP API share: asking again, and judging what comes back."""
 
-import json
 import logging
 import math
 import re
+import threading
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import ClassVar
 
@@ -14,20 +15,13 @@ from hayrick.case import CaseRecord
 from hayrick.errors import HayrickError, MediumRefusedError
 from hayrick.media import medium_of
 from hayrick.media.rendering import Renderer, RequestLimits
-from hayrick.runner.backends import Capacity, Endpoint, Outcome
-from hayrick.runner.backends.client import (
-    REAL_KEY_CHARACTERS,
-    Attempt,
-    SharedBackoff,
-    Turns,
-    is_outage,
-    reason,
-    redact,
-)
-from hayrick.runner.backends.transport import NoResponseError, Response
-from hayrick.runner.tokens import highest_rate
-from hayrick.scores.refusals import Limit, Sizes, advice, is_busy, is_filtered, limit_of, refuses_medium
-from hayrick.scores.replies import DROPPED, Reply, error_in, named_status, reply_of
+from hayrick.runner.backends import Backend, Capacity, Endpoint, Outcome
+from hayrick.runner.backends.keys import REAL_KEY_CHARACTERS, reason, redact
+from hayrick.runner.backends.retries import SharedBackoff
+from hayrick.runner.backends.transport import OTHER_SHAPE, RefusedError, RequestError, Response
+from hayrick.runner.cost import token_rates
+from hayrick.scores.refusals import Limit, Sizes, advice, is_filtered, limit_of, refuses_medium
+from hayrick.scores.replies import DROPPED, Reply, reply_of
 from hayrick.scores.verdicts import judge
 from hayrick.store.manifest import answer_line
 from hayrick_scoring.records import SCORED, Prediction
@@ -50,28 +44,62 @@ _NEEDS_RESPONSES_API = re.compile(
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low")
 
 
-class ServiceBackend(ABC):
+class _Turns:
+    """Lets requests through together, until it is told that the server has room for only one."""
+
+    def __init__(self) -> None:
+        self._changed, self._active, self._single = threading.Condition(), 0, False
+
+    def one_at_a_time(self) -> bool:
+        """Gives whether this is a change."""
+        with self._changed:
+            was_single, self._single = self._single, True
+        return not was_single
+
+    @contextmanager
+    def take(self) -> Iterator[bool]:
+        """Gives whether the request is sure to be alone."""
+        with self._changed:
+            self._changed.wait_for(lambda: not (self._single and self._active))
+            self._active += 1
+            alone = self._single
+        try:
+            yield alone
+        finally:
+            with self._changed:
+                self._active -= 1
+                self._changed.notify_all()
+
+
+class _OutageError(RequestError):
+    """It has the outcome to record if asking again does not help."""
+
+    def __init__(self, outcome: Outcome, headers: Mapping[str, str]) -> None:
+        super().__init__(str(outcome.reason), retryable=True, headers=headers)
+        self.outcome = outcome
+
+
+class ServiceBackend(Backend):
     """A subclass says how to send a case."""
 
     key_variable: ClassVar[str]
     reply_name: ClassVar[str]
     url_advice: ClassVar[str] = "--base-url, if you gave one"
 
-    def __init__(self, renderer: Renderer, endpoint: Endpoint, host: str, reply_limit: int | None) -> None:
-        self._renderer, self._generation = renderer, endpoint.generation
-        self._host, self._reply_limit = host, reply_limit
-        self._is_text = medium_of(renderer.stored.manifest).has_plain_prompt
-        self._backoff, self._turns = SharedBackoff(), Turns()
-        self._api, self._admitted = endpoint.api, False
+    def __init__(self, renderer: Renderer, endpoint: Endpoint, host: str) -> None:
+        self._renderer, self._manifest, self._host = renderer, renderer.stored.manifest, host
+        self._generation, self._reply_limit = endpoint.generation, endpoint.reply_limit
+        self._medium = medium_of(self._manifest)
+        self._backoff, self._turns = SharedBackoff(), _Turns()
+        self._api = endpoint.api
+        self._admitted = False
+        """Whether the server has taken a request, which shows that the key and the medium are right."""
         self._states_finish_reasons: bool | None = None
         self._capacity: Capacity | None = None
 
     @abstractmethod
     def _post(self, case: CaseRecord) -> Response:
-        """Send the case once. Raises `NoResponseError` if nothing whole came back."""
-
-    @abstractmethod
-    def close(self) -> None: ...
+        """Send the case once. Raises `RequestError` if nothing whole came back."""
 
     def _too_long(self, case: CaseRecord) -> str | None:
         """Why the case is too long, where that is certain without sending it."""
@@ -79,55 +107,52 @@ class ServiceBackend(ABC):
 
     def _least_tokens(self, case: CaseRecord) -> int:
         """A low estimate of the prompt."""
-        manifest = self._renderer.stored.manifest
-        rates = medium_of(manifest).token_rates(manifest["recipe"])
-        return math.floor(case.length * min(rates.values(), default=1))
+        return math.floor(case.length * min(token_rates(self._manifest)))
+
+    def _refusal_under(self, case: CaseRecord, limits: RequestLimits) -> str | None:
+        if why := self._medium.service_refusal(limits):
+            raise MediumRefusedError(why)
+        return self._renderer.refusal(case, limits)
 
     def ask(self, case: CaseRecord) -> Outcome:
         if why := self._too_long(case):
             return Outcome("too_long", reason=why)
-        return replace(self._backoff.ask(lambda: self._attempt(case)), capacity=self._capacity)
-
-    def _refusal_under(self, case: CaseRecord, limits: RequestLimits) -> str | None:
-        if why := medium_of(self._renderer.stored.manifest).service_refusal(limits):
-            raise MediumRefusedError(why)
-        return self._renderer.refusal(case, limits)
-
-    def _attempt(self, case: CaseRecord) -> Attempt:
         try:
-            with self._turns.take() as alone:
-                start = time.monotonic()
-                outcome, headers = self._exchange(case, alone)
-                seconds = time.monotonic() - start
-        except NoResponseError as error:
-            return Attempt(Outcome("error", reason=str(error), outage=True), {} if error.retryable else None)
-        return Attempt(
-            replace(outcome, latency_seconds=round(seconds, 3)), headers if outcome.outage else None
-        )
+            outcome = self._backoff.call(lambda: self._attempt(case))
+        except _OutageError as error:
+            outcome = error.outcome
+        except RequestError as error:
+            outcome = Outcome("error", reason=str(error), outage=True)
+        return replace(outcome, capacity=self._capacity)
 
-    def _exchange(self, case: CaseRecord, alone: bool) -> tuple[Outcome, Mapping[str, str]]:
-        """Gives the response's headers too."""
+    def _attempt(self, case: CaseRecord) -> Outcome:
+        headers: Mapping[str, str] = {}
+        with self._turns.take() as alone:
+            start = time.monotonic()
+            try:
+                outcome = self._exchange(case)
+            except RefusedError as refusal:
+                outcome, headers = self._failure(case, refusal, alone), refusal.headers
+            outcome = replace(outcome, latency_seconds=round(time.monotonic() - start, 3))
+        if outcome.outage:
+            raise _OutageError(outcome, headers)
+        return outcome
+
+    def _exchange(self, case: CaseRecord) -> Outcome:
+        """Raises `RefusedError` if the server answers with an error."""
         response = self._post(case)
-        if response.status < 300:
-            return self._reply(case, response.text, alone), response.headers
-        return self._failure(case, response.status, response.text, alone), response.headers
-
-    def _reply(self, case: CaseRecord, text: str, alone: bool) -> Outcome:
         try:
-            body = json.loads(text)
-            error = error_in(body)
-            reply = reply_of(body)
-        except (HayrickError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return Outcome("error", reason=reason(f"not {self.reply_name}: {text}"))
-        if error:
-            return self._failure(case, named_status(error) or 200, json.dumps(error), alone)
+            reply = reply_of(response.json())
+        except (HayrickError, *OTHER_SHAPE):
+            return Outcome("error", reason=reason(f"not {self.reply_name}: {response.text}"))
         self._admitted = True
         reply = self._accept_if_whole(case, reply)
         outcome = Outcome(
             reply.status, warnings=reply.warnings, provider=reply.provider, **reply.usage._asdict()
         )
         if reply.status not in SCORED:
-            return replace(outcome, reason=reason(f"{reply.reason}: {text}"), outage=reply.reason == DROPPED)
+            why = reason(f"{reply.reason}: {response.text}")
+            return replace(outcome, reason=why, outage=reply.reason == DROPPED)
         if self._reply_limit and (reply.usage.output_tokens or 0) > self._reply_limit + 1:  # an end token
             outcome = replace(outcome, warnings=(*outcome.warnings, LIMIT_IGNORED))
         reasoning = reply.reasoning and redact(reply.reasoning, REAL_KEY_CHARACTERS)
@@ -139,23 +164,23 @@ class ServiceBackend(ABC):
             self._states_finish_reasons = True
             return reply
         if self._states_finish_reasons is None:
-            line = answer_line(case, self._renderer.stored.manifest)
+            line = answer_line(case, self._manifest)
             if judge(line, Prediction(line["id"], "ok", reply.output))["score"] == 1:
                 self._states_finish_reasons = False
         is_whole = self._states_finish_reasons is False and reply.output.strip()
         return reply._replace(status="ok", reason=None) if is_whole else reply
 
-    def _failure(self, case: CaseRecord, status: int, text: str, alone: bool) -> Outcome:
-        why = reason(f"HTTP {status}: {text}")
-        manifest = self._renderer.stored.manifest
+    def _failure(self, case: CaseRecord, refusal: RefusedError, alone: bool) -> Outcome:
+        status, text, why = refusal.status, refusal.text, str(refusal)
         # A model that has read one case takes the medium, whatever it says of another.
-        if not self._is_text and not self._admitted and refuses_medium(status, text):
-            raise MediumRefusedError(f"{self._generation.model!r} takes no {manifest['modality']} ({why})")
-        prompt_tokens = math.ceil(case.length * highest_rate(manifest))
+        if not self._medium.has_plain_prompt and not self._admitted and refuses_medium(status, text):
+            modality = self._manifest["modality"]
+            raise MediumRefusedError(f"{self._generation.model!r} takes no {modality} ({why})")
+        prompt_tokens = math.ceil(case.length * max(token_rates(self._manifest)))
         limit = limit_of(status, text, Sizes(prompt_tokens, self._reply_limit, self._least_tokens(case)))
         if limit is None:
             self._stop_if_all_would_fail(status, text, why)
-            return Outcome("error", reason=why, outage=is_outage(status) or is_busy(status, text))
+            return Outcome("error", reason=why, outage=refusal.retryable)
         if limit is Limit.REPLY:
             raise HayrickError(f"{limit.value}, and use another --out if this one holds replies ({why})")
         if limit is Limit.SHARED_CACHE and self._turns.one_at_a_time():
@@ -173,11 +198,8 @@ class ServiceBackend(ABC):
 
     def _stop_if_all_would_fail(self, status: int, text: str, why: str) -> None:
         # Once the key has worked, a 403 is about one case, such as a filter on its content.
-        if (
-            status == 401
-            or (status == 403 and not (self._admitted or is_filtered(text)))
-            or _WRONG_KEY.search(why)
-        ):
+        is_forbidden = status == 403 and not self._admitted and not is_filtered(text)
+        if status == 401 or is_forbidden or _WRONG_KEY.search(why):
             raise HayrickError(f"{self._host} refused the key: check {self.key_variable} ({why})")
         if self._api in ("chat", "completions") and status < 500 and _NEEDS_RESPONSES_API.search(why):
             raise HayrickError(

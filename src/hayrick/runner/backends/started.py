@@ -32,11 +32,11 @@ def messages(system: str | None, question: str) -> list[dict[str, str]]:
     return [{"role": role, "content": content} for role, content in turns.items() if content]
 
 
-def target_of(started: list[int], answered: list[int], decode: Callable[[list[int]], str]) -> Target:
+def target_of(started: list[int], answered: list[int], decode: Callable[[int], str]) -> Target:
     """From the tokens of a start, without the answer and with it. Alone, a word may be split otherwise."""
     first = shared_count(started, answered)
     # Some tokenizers give the space a token of its own, which says nothing of the answer.
-    while not decode([answered[first]]).strip():
+    while not decode(answered[first]).strip():
         first += 1
     return Target(answered[:first], answered[first], len(answered) - first + SPARE_TOKENS)
 

@@ -1,23 +1,17 @@
 """Starting replies on a server: finding out whether it can, and asking a case in that way."""
 
-from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import cache, partial
 
 from hayrick.errors import HayrickError
+from hayrick.export.services import Generation
 from hayrick.runner.backends import Outcome, started
-from hayrick.runner.backends.client import (
-    REAL_KEY_CHARACTERS,
-    Attempt,
-    SharedBackoff,
-    is_outage,
-    reason,
-    redact,
-)
-from hayrick.runner.backends.engines import Engine, RefusedError
-from hayrick.runner.backends.transport import NoResponseError
-from hayrick.scores.refusals import is_busy
+from hayrick.runner.backends.engines import ENGINES, Engine
+from hayrick.runner.backends.keys import REAL_KEY_CHARACTERS, reason, redact
+from hayrick.runner.backends.retries import SharedBackoff
+from hayrick.runner.backends.server import Server
+from hayrick.runner.backends.transport import OTHER_SHAPE, RefusedError, RequestError
+from hayrick.scores.refusals import Limit, limit_of
 
-_OTHER_SHAPE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 _NOT_IMPLEMENTED = 501
 _TEMPLATE_END_TOKENS = 16
 # No model would say this answer, so a server that gives only its likeliest tokens does not pass.
@@ -29,7 +23,7 @@ class Starter:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._decode = lru_cache(maxsize=None)(lambda *tokens: engine.decode(list(tokens)))
+        self._decode = cache(lambda token: engine.decode([token]))
         prompt = engine.prompt_tokens(_PROBE_QUESTION)
         self._opening = started.thinking_closer(engine.decode(prompt[-_TEMPLATE_END_TOKENS:]))
         target = self._target(prompt, _PROBE_START, _PROBE_ANSWER)
@@ -48,13 +42,15 @@ class Starter:
                 target, started.stops(answers), with_logprob=self.gives_logprobs
             )
             output = redact(text, REAL_KEY_CHARACTERS)
-        except _OTHER_SHAPE as error:
+        except RefusedError as error:
+            if limit_of(error.status, error.text) is not Limit.REPLY:
+                raise
+            return Outcome("too_long", reason=str(error))  # no option can lower a reply of a few tokens
+        except OTHER_SHAPE as error:
             return Outcome("error", reason=reason(f"the server's reply has changed its shape: {error!r}"))
         if usage.prompt_tokens and usage.prompt_tokens < len(target.prompt):
-            why = (
-                f"the server cut the prompt: it read {usage.prompt_tokens:,} of {len(target.prompt):,} tokens"
-            )
-            return Outcome("too_long", reason=why)
+            read = f"{usage.prompt_tokens:,} of {len(target.prompt):,} tokens"
+            return Outcome("too_long", reason=f"the server cut the prompt: it read {read}")
         if not self.gives_logprobs:
             return Outcome("ok", output, **usage._asdict())
         if logprob is None or (logprob := started.recorded(logprob)) is None:
@@ -65,37 +61,33 @@ class Starter:
         begun, answered = (
             self.engine.encode(f"{self._opening}{reply_start}{end}") for end in ("", f" {answer}")
         )
-        target = started.target_of(begun, answered, lambda tokens: self._decode(*tokens))
+        target = started.target_of(begun, answered, self._decode)
         return target._replace(prompt=prompt + target.prompt)
 
 
-def find_starter(engines: Iterable[Engine], backoff: SharedBackoff) -> Starter | None:
-    """None only if the server plainly has none of these engines' routes."""
-    found: list[Starter] = []
-
-    def attempt(engine: Engine) -> Attempt:
+def find_starter(server: Server, generation: Generation, backoff: SharedBackoff) -> Starter | None:
+    """None only if the server plainly has none of the engines' routes."""
+    for engine in ENGINES:
         try:
-            found.append(Starter(engine))
-        except NoResponseError as error:
-            return Attempt(Outcome("error", reason=str(error)), {} if error.retryable else None)
-        except RefusedError as error:
-            if _may_pass(error):
-                return Attempt(Outcome("error", reason=reason(str(error))), error.response.headers)
-        except _OTHER_SHAPE:
-            pass
-        return Attempt(Outcome("ok"))
-
-    for engine in engines:
-        outcome = backoff.ask(partial(attempt, engine))
-        if outcome.status == "error":
+            if starter := backoff.call(partial(_starter_for, engine(server, generation))):
+                return starter
+        except RequestError as error:
             raise HayrickError(
-                f"cannot tell whether the server gives log-probabilities: run again once it is well ({outcome.reason})"
-            )
-        if found:
-            return found[0]
+                f"cannot tell whether the server gives log-probabilities: run again once it is well ({error})"
+            ) from None
     return None
 
 
+def _starter_for(engine: Engine) -> Starter | None:
+    try:
+        return Starter(engine)
+    except RefusedError as error:
+        if _may_pass(error):
+            raise
+        return None
+    except OTHER_SHAPE:
+        return None
+
+
 def _may_pass(error: RefusedError) -> bool:
-    status, _, text, _ = error.response
-    return status != _NOT_IMPLEMENTED and (is_outage(status) or is_busy(status, text))
+    return error.retryable and error.status != _NOT_IMPLEMENTED

@@ -9,7 +9,7 @@ from typing import Any
 from httpx2 import ServerSentEvent
 
 from hayrick.export.services import Json
-from hayrick.runner.backends.transport import MOST_REPLY_BYTES, NoResponseError, too_large
+from hayrick.runner.backends.transport import MOST_REPLY_BYTES, RequestError, too_large
 from hayrick.scores.replies import (
     REASONING_FIELDS,
     error_in,
@@ -86,11 +86,8 @@ def response(events: Iterable[ServerSentEvent]) -> Json:
             items.append(chunk["item"])
         elif kind in ("response.completed", "response.incomplete", "response.failed"):
             whole = chunk["response"]
-            return {
-                "object": "response",
-                **whole,
-                "output": whole.get("output") or items,
-            }  # a gateway may omit it
+            output = whole.get("output") or items  # a gateway may omit it
+            return {"object": "response", **whole, "output": output}
     raise ended_early()
 
 
@@ -137,5 +134,5 @@ def _failure(error: Any) -> Json:
     return {"error": details if is_explained else details | {"status_code": 500}}
 
 
-def ended_early() -> NoResponseError:
-    return NoResponseError("the stream ended before the reply did", retryable=True)
+def ended_early() -> RequestError:
+    return RequestError("the stream ended before the reply did", retryable=True)

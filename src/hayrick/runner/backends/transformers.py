@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from hayrick.errors import HayrickError
-from hayrick.runner.backends import Tokens
+from hayrick.runner.backends import Tokenized
 from hayrick.runner.backends.windows import short_rope_window, window_of
 
 _CACHE_NAMES = ("cache", "past_key_values")  # transformers renamed it within version 5
@@ -31,26 +32,6 @@ class LocalModel:
         self.config: dict[str, Any] = model.config.get_text_config().to_dict()
         self.dtype = str(model.dtype).removeprefix("torch.")
         self._short_rope_window = short_rope_window(self.config) or math.inf
-
-    @classmethod
-    def load(cls, name: str, device: str | None, dtype: str) -> Self:
-        import torch
-        import transformers
-
-        name = _expanded(name)
-        best = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
-        with _loading(name, f" on {device or best}"):
-            _config(name)
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            model, loading = transformers.AutoModelForCausalLM.from_pretrained(
-                name, dtype=getattr(torch, dtype), trust_remote_code=False, output_loading_info=True
-            )
-            local = cls(model.to(device or best), tokenizer)
-        if missing := sorted(loading["missing_keys"]):
-            raise HayrickError(f"{name} has no weights for {missing[0]}, which would be random")
-        if gap := local.gap_between_chunks_and_one_pass(name):
-            raise HayrickError(f"{name} is {gap:.2g} nats apart in chunks and in one pass: is it causal?")
-        return local
 
     def encode(self, text: str, *, special: bool) -> list[int]:
         encoded = self.tokenizer(text, add_special_tokens=special, truncation=False, verbose=False)
@@ -108,19 +89,40 @@ class LocalModel:
         return output.logits[0]
 
 
+@lru_cache(maxsize=1)  # a command needs its one model for each set, and for each build of a climb
+def load_model(name: str, device: str | None, dtype: str) -> LocalModel:
+    import torch
+    import transformers
+
+    name = _expanded(name)
+    best = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
+    with _loading(name, f" on {device or best}"):
+        _config(name)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        model, loading = transformers.AutoModelForCausalLM.from_pretrained(
+            name, dtype=getattr(torch, dtype), trust_remote_code=False, output_loading_info=True
+        )
+        local = LocalModel(model.to(device or best), tokenizer)
+    if missing := sorted(loading["missing_keys"]):
+        raise HayrickError(f"{name} has no weights for {missing[0]}, which would be random")
+    if gap := local.gap_between_chunks_and_one_pass(name):
+        raise HayrickError(f"{name} is {gap:.2g} nats apart in chunks and in one pass: is it causal?")
+    return local
+
+
 class LocalLossModel:
     """It measures NLL, up to the model's window."""
 
     def __init__(
-        self, name: str, *, window: int | None, device: str | None, dtype: str, chunk_tokens: int
+        self, name: str, window: int | None, device: str | None, dtype: str, chunk_tokens: int
     ) -> None:
         with _loading(name):  # a wrong window is refused before the weights are fetched
             self.window = window_of(_config(name).get_text_config().to_dict(), window)
-        self._local, self._chunk_tokens = LocalModel.load(name, device, dtype), chunk_tokens
+        self._local, self._chunk_tokens = load_model(name, device, dtype), chunk_tokens
 
-    def tokenize(self, text: str, *, special: bool) -> Tokens:
+    def tokenize(self, text: str, *, special: bool) -> Tokenized:
         ids = self._local.encode(text, special=special)
-        return Tokens(ids, self._local.tokenizer.convert_ids_to_tokens(ids))
+        return Tokenized(ids, self._local.tokenizer.convert_ids_to_tokens(ids))
 
     def losses(self, ids: list[int], advance: Callable[[int], None]) -> list[float | None]:
         with self._local.within_memory("lower --window or --chunk-tokens, or --dtype"):

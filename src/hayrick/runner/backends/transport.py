@@ -1,18 +1,58 @@
-"""The HTTP client under the makers' clients, which bounds a response in time and size, and what its errors mean."""
+"""HTTP under the makers' clients: a server's address, a response bounded in time and size, and how a request fails."""
 
+import json
+import os
+import re
 import time
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
 from hayrick._util.strings import format_bytes
 from hayrick.errors import HayrickError
-from hayrick.runner.backends.client import reason
+from hayrick.runner.backends.keys import reason
+from hayrick.scores.refusals import is_busy
+from hayrick.scores.replies import error_in, named_status
+
+OTHER_SHAPE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+"""What reading a reply raises, if it is not the JSON that was expected."""
 
 MOST_REPLY_BYTES = 8_000_000  # many times the longest reply that a model writes
 CONNECT_SECONDS = 30
 _LONGEST_TIMEOUT_SECONDS = 10**9  # sockets overflow not far above
+
+
+class Address(NamedTuple):
+    url: str
+    """What comes before a route."""
+    query: dict[str, str]
+    """What comes after it, such as Azure's api-version."""
+
+    @property
+    def host(self) -> str:
+        """For messages, so without any password."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+
+def server_address(given: str | None) -> Address:
+    """Never the client's default: that would send a set to a paid service unasked."""
+    url = (given or os.environ.get("OPENAI_BASE_URL", "")).strip()
+    advice = "give --base-url, such as http://localhost:8000/v1, or set OPENAI_BASE_URL"
+    if not url:
+        raise HayrickError(f"no server was named: {advice}")
+    try:
+        split = urlsplit(url)
+        usable = (
+            split.scheme in ("http", "https") and split.hostname and split.port != 0 and url.isprintable()
+        )
+    except ValueError:
+        usable = False
+    if not usable:
+        raise HayrickError(f"the server's address is not an http or https URL: {advice}")
+    path = re.sub(r"(/chat/completions|/completions|/responses)$", "", split.path.rstrip("/"))
+    return Address(split._replace(path=path, query="", fragment="").geturl(), dict(parse_qsl(split.query)))
 
 
 class Response(NamedTuple):
@@ -22,15 +62,34 @@ class Response(NamedTuple):
     """Of a stream, the body that the server would have sent whole."""
     was_streamed: bool = False
 
+    def json(self) -> Any:
+        """Raises `RefusedError` if the status, or the body under any status, tells of an error."""
+        if self.status >= 300:
+            raise RefusedError(self)
+        body = json.loads(self.text)
+        if error := error_in(body):
+            raise RefusedError(Response(named_status(error) or 200, self.headers, json.dumps(error)))
+        return body
 
-class NoResponseError(Exception):
-    def __init__(self, message: str, *, retryable: bool) -> None:
+
+class RequestError(Exception):
+    """A request got no reply. If it is `retryable`, `headers` may say when to ask again."""
+
+    def __init__(self, message: str, *, retryable: bool, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(message)
-        self.retryable = retryable
+        self.retryable, self.headers = retryable, headers or {}
 
 
-def too_large(most_bytes: int) -> NoResponseError:
-    return NoResponseError(f"the reply is too large: over {format_bytes(most_bytes)}", retryable=False)
+class RefusedError(RequestError):
+    def __init__(self, response: Response) -> None:
+        status, headers, text, _ = response
+        is_outage = status in (408, 409, 429) or status >= 500 or is_busy(status, text)
+        super().__init__(reason(f"HTTP {status}: {text}"), retryable=is_outage, headers=headers)
+        self.status, self.text = status, text
+
+
+def too_large(most_bytes: int) -> RequestError:
+    return RequestError(f"the reply is too large: over {format_bytes(most_bytes)}", retryable=False)
 
 
 class ClientErrors:
@@ -47,11 +106,11 @@ class ClientErrors:
         self.reached = True
         if isinstance(error, httpx2.ReadTimeout):
             return self.timed_out()
-        return NoResponseError(why, retryable=True)
+        return RequestError(why, retryable=True)
 
-    def timed_out(self) -> NoResponseError:
+    def timed_out(self) -> RequestError:
         """Not asked again, since the server may be charging for it still."""
-        return NoResponseError(f"no whole reply within --timeout ({self._timeout:g} s)", retryable=False)
+        return RequestError(f"no whole reply within --timeout ({self._timeout:g} s)", retryable=False)
 
 
 def http_client(seconds: float) -> httpx2.Client:

@@ -1,11 +1,8 @@
 """Asking llama.cpp, vLLM or SGLang about one MP4, and seeing that its loader lost no statement."""
 
-import json
 import tempfile
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -15,16 +12,15 @@ from hayrick.case import CaseRecord
 from hayrick.errors import MediumRefusedError
 from hayrick.export.cache_breakpoints import Breakpoint
 from hayrick.export.files import temporary_file
-from hayrick.export.request_json import GAP
-from hayrick.export.services import Json, chat_body
-from hayrick.media import medium_of
+from hayrick.export.services import Json
 from hayrick.media.rendering import TEXT, Part, Renderer, openai_block
 from hayrick.runner.backends import Endpoint, Outcome
 from hayrick.runner.backends.chat import ChatBackend
-from hayrick.runner.backends.engines import RefusedError
+from hayrick.runner.backends.context_media import ContextMedia
 from hayrick.runner.backends.sampling import TRIAL_FRAMES, FrameCost, misses_a_statement, write_trial_film
-from hayrick.runner.backends.server import RequestBody
-from hayrick.runner.backends.transport import Response
+from hayrick.runner.backends.server import Parts, RequestBody
+from hayrick.runner.backends.starter import find_starter
+from hayrick.runner.backends.transport import OTHER_SHAPE, RefusedError
 from hayrick.scores.replies import openai_usage
 from hayrick_scoring.records import SCORED
 
@@ -37,10 +33,9 @@ class VideoFileBackend(ChatBackend):
 
     def __init__(self, renderer: Renderer, endpoint: Endpoint) -> None:
         super().__init__(renderer, endpoint)
-        manifest = renderer.stored.manifest
-        self._fps, self._has_sound = Fraction(manifest["recipe"]["fps"]), medium_of(manifest).has_sound
+        self._fps, self._has_sound = Fraction(self._manifest["recipe"]["fps"]), self._medium.has_sound
         self._named_frame_order = True  # a file has no times to be parted from its frames
-        if not (starter := self._find_starter()):
+        if not (starter := find_starter(self._server, self._generation, self._backoff)):
             self._server.close()
             raise MediumRefusedError(
                 f"{self._host} is not llama.cpp, vLLM or SGLang, so it cannot be asked to read a whole MP4: "
@@ -49,24 +44,13 @@ class VideoFileBackend(ChatBackend):
         self._engine = starter.engine
         self._costs: dict[str, FrameCost] = {}
         self._measuring = threading.Lock()
-        # These two are by context, or by case where there is none.
-        self._films: dict[str, tuple[Path, ExitStack]] = {}
-        self._encoding: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._films = ContextMedia(lambda case, stack: stack.enter_context(temporary_file(renderer, case)))
 
-    def ask(self, case: CaseRecord) -> Outcome:
-        try:
-            return super().ask(case)
-        finally:
-            if not case.context_id:
-                self.release(case.id)
-
-    def release(self, context_id: str) -> None:
-        if film := self._films.pop(context_id, None):
-            film[1].close()
+    def release(self, key: str) -> None:
+        self._films.release(key)
 
     def close(self) -> None:
-        for context_id in list(self._films):
-            self.release(context_id)
+        self._films.close()
         super().close()
 
     def _too_long(self, case: CaseRecord) -> str | None:
@@ -77,51 +61,33 @@ class VideoFileBackend(ChatBackend):
             f"the server keeps {kept:,} of {case.length:,} frames, and would lose a statement: {_OTHER_WAY}"
         )
 
-    def _exchange(self, case: CaseRecord, alone: bool) -> tuple[Outcome, Mapping[str, str]]:
-        try:
-            cost = self._frame_cost(case)
-        except RefusedError as error:
-            status, headers, text, _ = error.response
-            return self._failure(case, status, text, alone), headers
-        outcome, headers = super()._exchange(case, alone)
+    def _exchange(self, case: CaseRecord) -> Outcome:
+        cost = self._frame_cost(case)
+        outcome = super()._exchange(case)
         if outcome.status not in SCORED:
-            return outcome, headers
+            return outcome
         if not outcome.prompt_tokens:
             why = "the reply has no token count, to show that every frame was read"
-            return replace(outcome, status="error", output=None, reason=why), headers
+            return replace(outcome, status="error", output=None, reason=why)
         least = cost.least_tokens(self._engine.kept_frames(case.length, self._fps), case.after)
         if outcome.prompt_tokens < least:
             why = (
                 f"the server dropped or shrank part of the film: it read {outcome.prompt_tokens:,} tokens, "
                 f"and {case.length:,} frames take at least {least:,}"
             )
-            return replace(outcome, status="too_long", output=None, reason=why), headers
-        return outcome, headers
+            return replace(outcome, status="too_long", output=None, reason=why)
+        return outcome
 
-    def _send_body(
-        self,
-        case: CaseRecord,
-        request: Json,
-        block: Callable[[str, str], object],
-        breakpoint: Breakpoint | None,
-    ) -> Response:
-        body = self._body(request, case.before, self._film(case), case.after, with_sound=self._has_sound)
-        return self._server.post(self.route, body, self.assemble)
+    def _block(self, media_type: str, string: str) -> Json:
+        return openai_block(TEXT, string) if media_type == TEXT else self._engine.video_block(string)
 
-    def _body(self, request: Json, before: str, film: Path, after: str, *, with_sound: bool) -> RequestBody:
-        def block(media_type: str, string: str) -> Json:
-            return openai_block(TEXT, string) if media_type == TEXT else self._engine.video_block(string)
+    def _body(self, case: CaseRecord, request: Json, breakpoint: Breakpoint | None) -> RequestBody:
+        parts = partial(_parts, case.before, self._films.of(case), case.after)
+        return self._film_body(request, parts, with_sound=self._has_sound)
 
+    def _film_body(self, request: Json, parts: Parts, *, with_sound: bool) -> RequestBody:
         fields = self._engine.video_fields(self._fps, with_sound=with_sound)
-        return RequestBody(_with_defaults(request, fields), block, partial(_parts, before, film, after))
-
-    def _film(self, case: CaseRecord) -> Path:
-        owner = case.context_id or case.id
-        with self._encoding[owner]:
-            if owner not in self._films:
-                stack = ExitStack()
-                self._films[owner] = stack.enter_context(temporary_file(self._renderer, case)), stack
-            return self._films[owner][0]
+        return RequestBody(_with_defaults(request, fields), self._block, parts)
 
     def _frame_cost(self, case: CaseRecord) -> FrameCost:
         with self._measuring:
@@ -142,18 +108,15 @@ class VideoFileBackend(ChatBackend):
         return FrameCost(kept_long, long, (long - short) / max(1, kept_long - kept_short))
 
     def _count(self, case: CaseRecord, frames: int, *, with_sound: bool) -> int:
-        request = chat_body(self._generation, [GAP]) | {"stream": False}
-        request |= {"max_tokens": 1, "max_completion_tokens": 1}
+        request = self._request | {"stream": False, "max_tokens": 1, "max_completion_tokens": 1}
         with tempfile.TemporaryDirectory(prefix="hayrick-") as folder:
             film = Path(folder) / "video.mp4"
-            write_trial_film(self._film(case), film, frames, self._fps, with_sound=with_sound)
-            body = self._body(request, case.before, film, "", with_sound=with_sound)
+            write_trial_film(self._films.of(case), film, frames, self._fps, with_sound=with_sound)
+            body = self._film_body(request, partial(_parts, case.before, film, ""), with_sound=with_sound)
             response = self._server.post(self.route, body)
-        if response.status >= 300:
-            raise RefusedError(response)
         try:
-            return openai_usage(json.loads(response.text)).prompt_tokens or 0
-        except (ValueError, TypeError, AttributeError):
+            return openai_usage(response.json()).prompt_tokens or 0
+        except OTHER_SHAPE:
             raise RefusedError(response) from None
 
 

@@ -7,10 +7,16 @@ from contextlib import contextmanager
 from typing import Any
 
 from hayrick.errors import HayrickError
-from hayrick.runner.backends import Outcome, Tokens
-from hayrick.runner.backends.client import Attempt, SharedBackoff, is_outage, reason, server_address
+from hayrick.runner.backends import Tokenized
+from hayrick.runner.backends.retries import SharedBackoff
 from hayrick.runner.backends.server import openai_server
-from hayrick.runner.backends.transport import MOST_REPLY_BYTES, NoResponseError
+from hayrick.runner.backends.transport import (
+    MOST_REPLY_BYTES,
+    OTHER_SHAPE,
+    RefusedError,
+    RequestError,
+    server_address,
+)
 from hayrick.scores.prompt_logprobs import prompt_losses
 
 log = logging.getLogger(__name__)
@@ -21,12 +27,10 @@ _REPLY_BYTES_PER_TOKEN = 1000  # an entry of prompt_logprobs takes about 200
 class ServedModel:
     """The server tokenises, and is sent back token ids: so the cut and each entry's own token are known."""
 
-    def __init__(self, name: str, base_url: str, *, window: int | None = None, timeout: float = 3600) -> None:
-        address = server_address(base_url)
-        self._name, self._base = name, address.url
-        self._server, self._backoff = openai_server(address, timeout), SharedBackoff()
-        self._tokenize = self._base.removesuffix("/v1") + "/tokenize"
-        with self._explained("/tokenize"):
+    def __init__(self, name: str, base_url: str, window: int | None, timeout: float) -> None:
+        self._server, self._backoff = openai_server(server_address(base_url), timeout), SharedBackoff()
+        self._name, self._tokenize = name, f"{self._server.root}/tokenize"
+        with _explained("/tokenize"):
             # The server will not read a prompt without writing a token, which needs room too.
             most = int(self._post(self._tokenize, prompt="hay")["max_model_len"]) - 1
         if window and window > most + 1:
@@ -34,18 +38,16 @@ class ServedModel:
         self.window = min(window or most, most)
         log.warning("a server does not say whether its model has a sliding window: see the model's card")
 
-    def tokenize(self, text: str, *, special: bool) -> Tokens:
-        with self._explained("/tokenize"):
+    def tokenize(self, text: str, *, special: bool) -> Tokenized:
+        with _explained("/tokenize"):
             reply = self._post(
                 self._tokenize, prompt=text, add_special_tokens=special, return_token_strs=True
             )
-            return Tokens(list(reply["tokens"]), reply.get("token_strs") or [])
+            return Tokenized(list(reply["tokens"]), reply.get("token_strs") or [])
 
     def losses(self, ids: list[int], advance: Callable[[int], None]) -> list[float | None]:
-        with self._explained("/completions"):
-            reply = self._post(
-                self._base + "/completions", prompt=ids, max_tokens=1, temperature=1, prompt_logprobs=1
-            )
+        with _explained("/completions"):
+            reply = self._post("/completions", prompt=ids, max_tokens=1, temperature=1, prompt_logprobs=1)
             losses = prompt_losses(reply["choices"][0]["prompt_logprobs"], ids)
         advance(len(ids))
         return losses
@@ -53,27 +55,18 @@ class ServedModel:
     def _post(self, url: str, **body: Any) -> Any:
         data = json.dumps({"model": self._name, **body}).encode()
         most_bytes = MOST_REPLY_BYTES + _REPLY_BYTES_PER_TOKEN * len(body["prompt"])
-        outcome = self._backoff.ask(lambda: self._attempt(url, data, most_bytes))
-        if outcome.output is None:
-            raise HayrickError(f"/{url.rpartition('/')[2]} {outcome.reason}")
-        return json.loads(outcome.output)
+        return self._backoff.call(lambda: self._server.post(url, [data], most_bytes=most_bytes).json())
 
-    def _attempt(self, url: str, data: bytes, most_bytes: int) -> Attempt:
-        try:
-            status, headers, text, _ = self._server.post(url, [data], most_bytes=most_bytes)
-        except NoResponseError as error:
-            return Attempt(Outcome("error", reason=f"failed: {error}"), {} if error.retryable else None)
-        if status < 300:
-            return Attempt(Outcome("ok", text))
+
+@contextmanager
+def _explained(route: str) -> Iterator[None]:
+    try:
+        yield
+    except RequestError as error:
+        status = error.status if isinstance(error, RefusedError) else None
         if status in (401, 403):
-            raise HayrickError("the server refused the key: set OPENAI_API_KEY")
+            raise HayrickError("the server refused the key: set OPENAI_API_KEY") from None
         hint = ": is it vLLM, and is --model its name there?" if status == 404 else ""
-        outcome = Outcome("error", reason=f"answered {status} ({reason(text)}){hint}")
-        return Attempt(outcome, headers if is_outage(status) else None)
-
-    @contextmanager
-    def _explained(self, route: str) -> Iterator[None]:
-        try:
-            yield
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
-            raise HayrickError(f"the reply from {route} is not vLLM's: --base-url needs vLLM") from None
+        raise HayrickError(f"{route} failed ({error}){hint}") from None
+    except OTHER_SHAPE:
+        raise HayrickError(f"the reply from {route} is not vLLM's: --base-url needs vLLM") from None
