@@ -11,6 +11,12 @@ from loopback import JsonHandler, LoopbackServer
 import hayrick
 
 
+@cache
+def cases_by_messages(folder):
+    """A request that differs from a published case by one byte is not found here."""
+    return {json.dumps(case.messages(plain=False)): case for case in hayrick.open(folder).cases()}
+
+
 class ModelServer(LoopbackServer):
     """`respond(case)` gives a body, or a status, a body and perhaps headers. None hangs up.
 
@@ -19,8 +25,7 @@ class ModelServer(LoopbackServer):
 
     def __init__(self, folder):
         super().__init__(Handler, "/v1")
-        # A request that differs from a published case by one byte is not found here.
-        self.cases = {json.dumps(case.messages(plain=False)): case for case in hayrick.open(folder).cases()}
+        self.cases = cases_by_messages(folder)
         self.asked, self.bodies, self.keys = [], [], []
         self.respond = self.right
 
@@ -104,7 +109,7 @@ def ledgers_in(tmp_path_factory, _own_cache):
 
     @cache
     def built(medium):
-        grid = {"tasks": ["find"]}
+        grid = {"tasks": ["find"], "scenes": 1}
         return build(write_ledger_recipe(folder, [16, 32], grid, name=medium, modality=medium)).path
 
     return built

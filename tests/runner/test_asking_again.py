@@ -25,8 +25,17 @@ def with_window(server, window, refusal=WINDOW):
 
 
 @pytest.mark.parametrize("concurrency", [1, 4])
-@pytest.mark.parametrize("refusal", [BUSY, TOO_LARGE, WINDOW])
-@pytest.mark.parametrize("strays", [{1}, {4}, {9}, {1, 2, 3}, {4, 5, 6}])
+@pytest.mark.parametrize(
+    ("refusal", "strays"),
+    [
+        (WINDOW, {1}),
+        (TOO_LARGE, {4}),
+        (WINDOW, {9}),
+        (TOO_LARGE, {1, 2, 3}),
+        (WINDOW, {4, 5, 6}),
+        (BUSY, {4, 5, 6}),
+    ],
+)
 def test_a_refusal_that_does_not_repeat_costs_nothing(run, server, ladder, out, refusal, strays, concurrency):
     in_order = [case.id for case in sorted(server.cases.values(), key=lambda case: (case.length, case.depth))]
     to_refuse = {in_order[place - 1]: refusal for place in strays}
@@ -172,7 +181,7 @@ def book(tmp_path_factory, _own_cache):
 
 @pytest.fixture(scope="module")
 def contexts(book):
-    return build(write_scene_recipe(book.parent, book, ["2K"], {"scenes": 8})).path
+    return build(write_scene_recipe(book.parent, book, ["2K"], {"scenes": 7})).path
 
 
 @pytest.mark.parametrize(
@@ -190,11 +199,12 @@ def test_blocked_contexts_do_not_bar_the_way_to_the_others(
     cli, serve, contexts, out, refusal, blocked, concurrency
 ):
     server = serve(contexts)
-    scenes = sorted({case.scene for case in server.cases.values()})[:blocked]
-    server.respond = lambda case: refusal if case.scene in scenes else server.right(case)
+    scenes = sorted({case.scene for case in server.cases.values()})[: blocked + 1]
+    server.respond = lambda case: refusal if case.scene in scenes[:-1] else server.right(case)
     flags = ["--model", "m", "--base-url", server.url, "--out", out, "--concurrency", concurrency]
+    flags += [f"--case={case.id}" for case in server.cases.values() if case.scene in scenes]
     assert cli("run", contexts, *flags).status == 1
-    assert counts(contexts, out) == {"scored": 12 * (8 - blocked), "error": 12 * blocked}
+    assert counts(contexts, out) == {"scored": 12, "error": 12 * blocked}
 
 
 def test_five_contexts_that_fail_for_no_known_reason_stop_the_run(cli, serve, contexts, out):

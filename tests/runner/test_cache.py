@@ -4,13 +4,15 @@ import json
 import os
 import re
 import threading
-from collections import Counter
+from collections import Counter, deque
 
 import pytest
 from helpers import build, prose, read_jsonl, write_scene_recipe
 from loopback import JsonHandler, LoopbackServer
 
-import hayrick
+from hayrick.runner.backends import Outcome
+from hayrick.runner.pacing import Pacer
+from hayrick.store.reader import StoredSet
 
 
 @pytest.fixture(scope="module")
@@ -24,16 +26,14 @@ def contexts(tmp_path_factory, _own_cache):
 class Slots(LoopbackServer):
     """As llama.cpp does, it takes the idle slot that best fits the prompt, or else the one longest unused.
 
-    `caches(nth)` says whether the cache may serve a context's nth case.
+    From the fourth request on, no reply goes until `together` slots have been busy at once.
     """
 
-    def __init__(self, folder, slots, props=None, caches=lambda nth: True):
+    def __init__(self, slots, props=None, together=1):
         super().__init__(SlotHandler, "/v1")
-        self.props, self.caches, self.slots = props, caches, slots
+        self.props, self.slots, self.together = props, slots, together
         self.idle, self.changed = [""] * slots, threading.Condition()
-        self.busy, self.read, self.times_asked = [], [], Counter()
-        self.contexts = {case.prompt(): case.context for case in hayrick.open(folder).cases()}
-        self.rate = {case.prompt(): case.length / len(case.prompt()) for case in hayrick.open(folder).cases()}
+        self.busy, self.read = [], []
 
     def take(self, prompt):
         with self.changed:
@@ -42,14 +42,16 @@ class Slots(LoopbackServer):
             slot = shared.index(max(shared)) if max(shared) > len(prompt) / 10 else 0
             del self.idle[slot]
             self.busy.append(self.slots - len(self.idle))
-            self.times_asked[self.contexts[prompt]] += 1
-            may_hit = self.caches(self.times_asked[self.contexts[prompt]])
-            cached = round(shared[slot] * self.rate[prompt]) if may_hit else 0
+            cached = round(2000 * shared[slot] / len(prompt))
             self.read.append(2000 - cached)
-        threading.Event().wait(0.02)  # room for others to arrive
+            self.changed.notify_all()
+            self.changed.wait_for(lambda: len(self.read) < 4 or max(self.busy) >= self.together, 30)
+            is_early = len(self.read) < 12
+        if is_early:
+            threading.Event().wait(0.02)  # room for one too many to arrive
         with self.changed:
             self.idle.append(prompt)
-            self.changed.notify()
+            self.changed.notify_all()
         return cached
 
 
@@ -80,16 +82,38 @@ def readings(server):
 @pytest.mark.parametrize(
     ("slots", "stated", "at_once"), [(8, None, 4), (8, props(8, 5000), 2), (1, props(1, 10**6), 1)]
 )
-def test_each_context_is_read_once_and_as_many_go_at_once_as_fit(run, contexts, slots, stated, at_once):
-    with Slots(contexts, slots, stated) as server:
+def test_each_context_is_read_once_and_as_many_go_at_once_as_fit(run, slots, stated, at_once):
+    with Slots(slots, stated, together=at_once) as server:
         assert run(server.url).status == 0
     assert readings(server) == 8 and max(server.busy) == at_once
 
 
-def test_contexts_that_evict_each_other_go_fewer_at_once(run, contexts):
-    with Slots(contexts, slots=1) as server:
-        assert "contexts now go 1 at a time" in run(server.url).err
-    assert len(server.read) == 96 and readings(server) < 40
+def paced(folder, slots, caches=lambda nth: True):
+    """For each case, how many were in flight and whether it hit, on a server that answers in turn.
+
+    It holds its latest contexts. `caches(nth)` says whether they may serve a context's nth case.
+    """
+    waiting = sorted(StoredSet(folder).cases(), key=lambda case: case.context_id)
+    pacer, in_flight, times_asked = Pacer(4), deque(), Counter()
+    held, at_once, hits = [], [], []
+    while waiting or in_flight:
+        while len(in_flight) < 4 and (case := pacer.next_case(waiting)):
+            waiting.remove(case)
+            in_flight.append(case)
+            pacer.sent(case)
+        at_once.append(len(in_flight))
+        case = in_flight.popleft()
+        times_asked[case.context_id] += 1
+        hits.append(case.context_id in held[-slots:] and caches(times_asked[case.context_id]))
+        held.append(case.context_id)
+        pacer.finished(case, Outcome("ok", prompt_tokens=2000, cached_tokens=1950 * hits[-1]))
+    return at_once, hits
+
+
+def test_contexts_that_evict_each_other_go_fewer_at_once(contexts):
+    at_once, hits = paced(contexts, slots=1)
+    assert max(at_once) == 4 and set(at_once[48:]) == {1}
+    assert len(hits) == 96 and hits.count(False) < 40
 
 
 @pytest.mark.parametrize(
@@ -97,10 +121,9 @@ def test_contexts_that_evict_each_other_go_fewer_at_once(run, contexts):
     [lambda nth: False, lambda nth: nth > 2, lambda nth: nth not in (5, 9)],
     ids=["never", "only at a known branch point", "now and then not"],
 )
-def test_a_miss_that_sending_less_would_not_cure_holds_nothing_back(run, contexts, caches):
-    with Slots(contexts, slots=8, caches=caches) as server:
-        assert "contexts now go" not in run(server.url).err
-    assert max(server.busy) == 4
+def test_a_miss_that_sending_less_would_not_cure_holds_nothing_back(contexts, caches):
+    at_once, _ = paced(contexts, slots=8, caches=caches)
+    assert set(at_once[4:80]) == {4}
 
 
 def quote(text, name):
@@ -112,9 +135,9 @@ def quote(text, name):
 PRICE = ("--price", "100, 10, 1000")
 
 
-def test_a_dry_run_foretells_the_tokens_and_the_money(run, contexts, out):
+def test_a_dry_run_foretells_the_tokens_and_the_money(run, out):
     flags = [*PRICE, "--max-output-tokens", 5]
-    with Slots(contexts, slots=8) as server:
+    with Slots(slots=8) as server:
         foretold = run(server.url, *flags, "--dry-run").out
         assert not server.read and not out.exists()
         spent = run(server.url, *flags).err.partition("this run:")[2]
@@ -131,6 +154,19 @@ def test_the_output_is_quoted_as_a_range_that_holds_a_reasoning_model(run):
     least, most = quote(foretold, "output")
     assert least == 9.6
     assert most >= 96 * 8 and quote(foretold, "total")[1] == pytest.approx(most + 19.2)
+
+
+@pytest.mark.parametrize(
+    ("api", "extra"),
+    [
+        ("chat", {"max_tokens": 500}),
+        ("responses", {"max_output_tokens": 500}),
+        ("gemini", {"generationConfig": {"maxOutputTokens": 500}}),
+    ],
+)
+def test_a_reply_limit_in_the_extra_body_bounds_the_quote(run, api, extra):
+    foretold = run("", *PRICE, "--dry-run", "--api", api, "--extra-body", json.dumps(extra)).out
+    assert quote(foretold, "output") == [9.6, 48]
 
 
 @pytest.mark.parametrize(

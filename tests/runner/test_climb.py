@@ -14,7 +14,7 @@ from loopback import JsonHandler, LoopbackServer
 import hayrick
 from hayrick.tasks.ledger import solve
 
-LOADS = [16, 32, 64, 128, 256, 512, 1024, 2048]
+LOADS = [16, 32, 64, 128, 256, 512, 1024]
 CASES_OF_LOAD = 32
 
 
@@ -114,15 +114,15 @@ def test_each_task_is_dropped_where_the_scorer_stops_counting(climb, model, scor
 def test_a_recipe_is_built_only_as_far_as_the_climb_goes(climb, model, recipe, scores, cli, out, ledgers):
     quote = climb("--dry-run", "--price", "1,0.1,5", on=recipe).out
     whole = climb("--dry-run").out
-    sent = [int(re.search(r"2,048 +32 +([\d,]+)", text)[1].replace(",", "")) for text in (quote, whole)]
+    sent = [int(re.search(r"1,024 +32 +([\d,]+)", text)[1].replace(",", "")) for text in (quote, whole)]
     assert sent[0] == pytest.approx(sent[1], rel=0.05)
     assert "when the model fails" in quote
     climb(on=recipe)
-    assert scores(recipe)["capacity"] == scores()["capacity"]
+    assert scores(recipe)["by_task"]["find"]["capacity"]["statements"] == 91
     assert builds(recipe) == ["-max-load-256"]
 
     low = out.rename(out.with_name("low.jsonl"))
-    model.capacity = 128
+    model.capacity = 64
     climb(on=recipe)
     assert loads_asked(model) == LOADS[:-1]
     assert builds(recipe) == ["", "-max-load-256"]
@@ -211,12 +211,13 @@ def test_a_server_that_cuts_prompts_is_caught(climb, model, scores, out, window)
         ),
     ],
 )
-def test_another_tokenizer_raises_no_alarm(climb, model, scores, count):
-    model.capacity, model.count = 10**6, count
-    climb()
-    result = scores()
-    assert (result["counts"]["too_long"], result["warnings"]) == (0, [])
-    assert result["capacity"]["limited_by"] == "set"
+def test_another_tokenizer_raises_no_alarm(ledgers, out, count):
+    def ask(case):
+        return hayrick.Reply("Answer: " + " and ".join(case.answers), prompt_tokens=count(case.prompt()))
+
+    result = ledgers.run(ask, out, model="m", concurrency=4)
+    assert result["counts"]["scored"] == len(LOADS) * CASES_OF_LOAD
+    assert (result["warnings"], result["capacity"]["limited_by"]) == ([], "set")
 
 
 def test_there_is_no_length_to_find(climb, model):

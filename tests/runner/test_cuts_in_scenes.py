@@ -3,6 +3,7 @@
 import pytest
 from helpers import build, prose, read_jsonl, write_scene_recipe
 
+import hayrick
 from hayrick.runner.backends import Backend, Outcome
 from hayrick.runner.run import Limits, run_backend
 from hayrick.selection import Selection
@@ -56,19 +57,18 @@ def four_lengths(tmp_path_factory, _own_cache):
     ],
 )
 def test_sixty_prompts_that_are_all_counted_alike_and_short_were_cut(
-    cli, serve, four_lengths, out, lengths, window, is_own_tokenizer
+    four_lengths, out, lengths, window, is_own_tokenizer
 ):
-    server = serve(four_lengths.path)
     sample = next(four_lengths.cases(lengths="8K"))
     rate = 0.96 * sample.length / len(sample.prompt())
 
     def count(case):
         return min(window, case.length + 20 if is_own_tokenizer else round(rate * len(case.prompt())))
 
-    server.respond = lambda case: server.right(case, tokens=count(case))
-    cli(
-        "run", four_lengths.path, "--model", "m", "--base-url", server.url, "--out", out, "--lengths", lengths
-    )
+    def ask(case):
+        return hayrick.Reply("Answer: none", prompt_tokens=count(case))
+
+    four_lengths.run(ask, out, model="m", concurrency=4, lengths=lengths.split(","))
     verdicts = {(int(row["id"].split("-")[1]), row["status"], "warnings" in row) for row in read_jsonl(out)}
     chosen = [1000 * int(length[:-1]) for length in lengths.split(",")]
     assert verdicts == {(n, "too_long", True) if n > window else (n, "ok", False) for n in chosen}

@@ -69,15 +69,11 @@ def test_a_stopped_search_goes_on_to_the_same_cases_and_a_finished_one_asks_noth
     assert sorted(case.id for case in parted.asked) == sorted(case.id for case in whole.asked)
 
 
-def test_a_refused_length_ends_the_search_with_at_least(core, out):
+def test_a_refused_length_ends_the_search_with_at_least_until_the_window_has_grown(core, out):
     model = Model(reach=10**9, window=4000)
     found = search(core, model, out)
     assert (found["length"], found["at_least"]) == (4000, True)
     assert max(case.length for case in model.asked) == 8000
-
-
-def test_a_search_goes_further_once_the_window_has_grown(core, out):
-    search(core, Model(reach=10**9, window=4000), out)
     found = search(core, Model(reach=10**9), out)
     assert (found["length"], found["at_least"]) == (32000, True)
 
@@ -95,11 +91,6 @@ def test_a_base_near_chance_costs_no_long_case(core, out):
     model = Model(reach=0)
     assert "near chance" in search(core, model, out)["reason"]
     assert max(case.length for case in model.asked) == 4000
-
-
-def test_a_model_that_never_falls_is_followed_to_the_longest_length(core, out):
-    found = search(core, Model(reach=10**9), out)
-    assert (found["length"], found["at_least"]) == (32000, True)
 
 
 def test_a_selection_without_the_base_is_refused_before_anything_is_asked(core, out):

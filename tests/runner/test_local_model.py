@@ -1,7 +1,9 @@
 """A model in this process, against transformers' own uncached pass."""
 
+from unittest.mock import Mock
+
 import pytest
-from helpers import GPT2, build, prose, read_jsonl, write_scene_recipe
+from helpers import GPT2, build, prose, read_jsonl, write_recipe, write_scene_recipe
 
 import hayrick
 
@@ -87,6 +89,21 @@ def test_the_command_loads_a_folder_and_refuses_what_is_over_its_window(cli, lad
     assert [row["status"] for row in others] == ["too_long"] * 2
     assert "greedily" in cli("run", ladder, *flags, "--temperature", 1, "--out", tmp_path / "new.jsonl").err
     assert "dtype 'float32', not 'bfloat16'" in cli("run", ladder, *flags, "--dtype", "bfloat16").err
+
+
+def test_a_suite_loads_its_model_once(cli, tmp_path, monkeypatch):
+    import transformers
+
+    for part in tiny():
+        part.save_pretrained(tmp_path / "model")
+    (tmp_path / "book.txt").write_text(prose(100))
+    for name in ("one", "two"):
+        build(write_recipe(tmp_path, tmp_path / "book.txt", [200], depths=[0], name=name))
+    load = Mock(wraps=transformers.AutoModelForCausalLM.from_pretrained)
+    monkeypatch.setattr(transformers.AutoModelForCausalLM, "from_pretrained", load)
+    flags = ["--api", "transformers", "--model", tmp_path / "model", "--max-output-tokens", 1]
+    assert cli("run", tmp_path / "out", *flags, "--out", tmp_path / "runs").status == 0
+    assert len(list((tmp_path / "runs").iterdir())) == 2 and load.call_count == 1
 
 
 def test_a_reply_stops_at_the_models_end_token(scenes, cases, out):

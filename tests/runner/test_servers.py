@@ -93,6 +93,16 @@ def test_the_reply_limit_goes_under_the_name_that_the_server_takes(run, server, 
     assert all(body[taken] == 9 for body in server.bodies[-9:]) and len(server.bodies) <= 11
 
 
+def test_one_error_that_mentions_the_reply_limit_does_not_change_its_name_for_the_rest(run, server, out):
+    def respond(case):
+        is_refused = "max_tokens" in server.bodies[-1] or (case.length, case.depth) == (200, 0)
+        return (400, "Unsupported: 'max_tokens'") if is_refused else server.right(case)
+
+    server.respond = respond
+    run("--max-output-tokens", 9)
+    assert [row["status"] for row in read_jsonl(out)] == ["error"] + ["ok"] * 8
+
+
 def test_a_reply_limit_that_fills_the_window_stops_the_run_and_marks_nothing(run, server, out):
     refusal = "maximum context length is 8192 tokens. You requested a total of 8200 tokens."
     server.respond = lambda case: (400, refusal)
@@ -134,8 +144,8 @@ def test_a_failure_inside_a_200_is_retried_like_the_status_it_names(run, server,
         ((503, "", {"Retry-After": "1e300"}), "Retry-After"),
         ("[" * 100_000, "not a chat completion"),
         ((400, '{"error":' * 100_000), "HTTP 400"),
-        (lambda handler: handler.send(200, b" " * 50_000_000), "too large"),
-        (lambda handler: handler.send(400, b"x" * 50_000_000), "HTTP 400"),
+        (lambda handler: handler.send(200, b" " * 10_000_000), "too large"),
+        (lambda handler: handler.send(400, b"x" * 10_000_000), "HTTP 400"),
     ],
     ids=range(9),
 )

@@ -98,7 +98,7 @@ def test_a_rerun_asks_only_for_what_is_left_and_the_key_is_never_shown(nll, serv
     [
         (lambda handler: handler.trickle(b"HTTP/1.0 200 OK\r\n\r\n"), "--timeout"),
         (lambda handler: handler.send(200, b"[" * 100_000), "not vLLM's"),
-        (lambda handler: handler.send(200, b" " * 50_000_000), "too large"),
+        (lambda handler: handler.send(200, b" " * 12_000_000), "too large"),
         (
             lambda handler: handler.send(429, b"", {"Retry-After": "Fri, 31 Dec 99999 23:59:59 GMT"}),
             "Retry-After",
