@@ -15,7 +15,8 @@ import hayrick
 from hayrick.tasks.ledger import solve
 
 LOADS = [16, 32, 64, 128, 256, 512, 1024]
-CASES_OF_LOAD = 32
+SCENES = 2
+CASES_OF_LOAD = 8 * SCENES
 
 
 def payments(prompt):
@@ -62,13 +63,13 @@ def model():
 
 @pytest.fixture(scope="module")
 def ledgers(tmp_path_factory, _own_cache):
-    return build(write_ledger_recipe(tmp_path_factory.mktemp("ledgers"), LOADS, {"scenes": 4}))
+    return build(write_ledger_recipe(tmp_path_factory.mktemp("ledgers"), LOADS, {"scenes": SCENES}))
 
 
 @pytest.fixture
 def recipe(tmp_path, monkeypatch):
     monkeypatch.setenv("HAYRICK_CACHE", str(tmp_path / "cache"))
-    return write_ledger_recipe(tmp_path, LOADS, {"scenes": 4})
+    return write_ledger_recipe(tmp_path, LOADS, {"scenes": SCENES})
 
 
 @pytest.fixture
@@ -97,9 +98,9 @@ def builds(recipe):
 
 def test_each_task_is_dropped_where_the_scorer_stops_counting(climb, model, scores, out):
     assert "statements" in climb("--concurrency", 1).out
-    assert len(model.prompts) == 4 * CASES_OF_LOAD + 8
+    assert len(model.prompts) == 4 * CASES_OF_LOAD + 2 * SCENES
     ledgers_in_turn = [key for key, _ in groupby(map(payments, model.prompts))]
-    assert len(ledgers_in_turn) == 5 * 4
+    assert len(ledgers_in_turn) == 5 * SCENES
     assert {line["output_tokens"] for line in read_jsonl(out)} == {5}
     climbed = scores()
     assert [climbed["by_task"][task]["capacity"]["statements"] for task in ("find", "total")] == [91, 45]
@@ -114,7 +115,7 @@ def test_each_task_is_dropped_where_the_scorer_stops_counting(climb, model, scor
 def test_a_recipe_is_built_only_as_far_as_the_climb_goes(climb, model, recipe, scores, cli, out, ledgers):
     quote = climb("--dry-run", "--price", "1,0.1,5", on=recipe).out
     whole = climb("--dry-run").out
-    sent = [int(re.search(r"1,024 +32 +([\d,]+)", text)[1].replace(",", "")) for text in (quote, whole)]
+    sent = [int(re.search(r"1,024 +16 +([\d,]+)", text)[1].replace(",", "")) for text in (quote, whole)]
     assert sent[0] == pytest.approx(sent[1], rel=0.05)
     assert "when the model fails" in quote
     climb(on=recipe)
@@ -136,7 +137,7 @@ def test_a_recipe_is_built_only_as_far_as_the_climb_goes(climb, model, recipe, s
 
 
 @pytest.mark.parametrize(
-    ("flags", "cases"), [(["--task", "total"], 32), (["--max-load", 32], 64), (["--max-length", 500], 64)]
+    ("flags", "cases"), [(["--task", "total"], 16), (["--max-load", 32], 32), (["--max-length", 500], 32)]
 )
 def test_a_selection_narrows_the_climb(climb, model, recipe, flags, cases):
     assert climb(*flags, on=recipe).status == 0

@@ -17,8 +17,7 @@ from hayrick.runner.backends.transformers import LocalModel
 from hayrick.runner.billing import Billing, Budget
 from hayrick.runner.billing import BudgetSpentError as BudgetSpentError
 from hayrick.runner.cost import Tokens
-from hayrick.runner.forecast import OnEstimate as OnEstimate
-from hayrick.runner.forecast import Restater
+from hayrick.runner.forecast import OnEstimate, Restater
 from hayrick.runner.loop import Loop
 from hayrick.runner.preview import RunPreview as RunPreview
 from hayrick.runner.preview import preview_climb as preview_climb
