@@ -16,7 +16,7 @@ INSTALL_ALL := $(ALL)/python -m pip install --quiet --constraint locks/venv-all.
 RESOLVE := .venv-lock/bin/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--python .venv-lock/bin/python --annotation-style line --custom-compile-command "make lock"
 # Quick tests whose result can differ in .venv-all, with its older `tokenizers` and its further packages.
-IN_BOTH := tests/media/text tests/test_collection.py
+IN_BOTH := tests/media/text
 
 .PHONY: help results fairness fairness-media prove-gate bench build-all publish freeze check-manifests hub-round-trip test test-open test-all lint lock
 

@@ -131,8 +131,8 @@ def hub(monkeypatch, tmp_path, sets, empty_cache):
     sets("text")
     tokenizer = hf_hub_download(GPT2, "tokenizer.json")
     server = Hub()
-    # Tokenizers come from the real Hub, so the stand-in's clients get a local copy.
-    server.tokenizer = shutil.copyfile(tokenizer, tmp_path / "tokenizer.json")
+    # Tokenizers come from the real Hub, so the stand-in's clients get a local copy. One path means one loading.
+    server.tokenizer = shutil.copyfile(tokenizer, tmp_path.parent / "tokenizer.json")
     variables = {"HF_ENDPOINT": server.url, "HF_TOKEN": WRITE_TOKEN, "HF_HUB_DISABLE_XET": "1"}
     variables |= {"HF_HOME": str(tmp_path / "hf"), "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
     for name, value in variables.items():

@@ -14,7 +14,7 @@ from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError
 from hayrick.report.drawing import drawable, look, saved, style
 from hayrick.report.runs import Report, Run, named_files
-from hayrick.report.wording import capacity_words, chance_by_load, listed
+from hayrick.report.wording import capacity_words, chance_by_load, listed, tokens_per_reply
 from hayrick.scores.scored import Options
 from hayrick.selection import Selection
 from hayrick.sets.find import find_sets
@@ -58,11 +58,11 @@ def capacity_table(report: Report) -> str:
     """In order of name, since a figure on one task does not rank against a figure on all."""
     tasks, rows = tasks_of(report), []
     for run in report.runs:
-        asked, budget = tasks_run(report, run), run.scored.summary["budget"]
+        asked = tasks_run(report, run)
         overall = capacity_cell(run, None) if asked == tasks else "not run"
         cells = [capacity_cell(run, task) if task in asked else "not run" for task in tasks]
-        written = budget["tokens_written"]
-        mean = "not counted" if written is None else f"{written / budget['replies']:,.0f}"
+        written = tokens_per_reply(run.scored.verdicts)
+        mean = "not counted" if written is None else f"{written:,.0f}"
         rows.append([plain(run.name), overall, *cells, mean])
     return table(["Model", "All tasks", *(f"`{task}`" for task in tasks), "Tokens in a reply"], rows)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Optional
 
 from hayrick_scoring.files import read_rows
+from hayrick_scoring.intervals import haystack_of
 from hayrick_scoring.predictions import check_cases, join, reply_limit
 from hayrick_scoring.records import SCORED, Case, Figure, Prediction, Record, Rule, ScoringError, Verdict
 from hayrick_scoring.totals import averaged, totals_of
@@ -22,7 +23,7 @@ def verdict_of(case: Case, prediction: Prediction | None, rule: Rule) -> Verdict
     if prediction.repeats:
         samples = [prediction._replace(repeats=()), *prediction.repeats]
         return averaged([verdict_of(case, each, rule) for each in samples])
-    verdict = dict(case, status=prediction.status, fields=prediction.fields)
+    verdict = dict(case, haystack=haystack_of(case), status=prediction.status, fields=prediction.fields)
     verdict.update(reply_limit=reply_limit(prediction), output_tokens=prediction.fields.get("output_tokens"))
     if prediction.status in SCORED and (judgement := rule(case, prediction)):
         verdict.update(score=judgement.score, strict=judgement.strict, readable=judgement.readable)
@@ -40,9 +41,13 @@ def totals_text(scores: Record, figure_lines: list[str]) -> str:
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--blank", choices=("empty", "missing"), help="what a blank output with no status is")
+    parser.add_argument(
+        "--blank",
+        choices=("empty", "missing"),
+        help="whether a blank output with no status is an empty reply or a missing one",
+    )
     parser.add_argument("--skip-unknown", action="store_true", help="skip ids that the set does not have")
-    parser.add_argument("--encoding", help="of the predictions, if not UTF-8 or UTF-16")
+    parser.add_argument("--encoding", help="the predictions' encoding, if not UTF-8 or UTF-16")
 
 
 def main(rules: Mapping[str, Rule], read_row: RowReader, figures: Mapping[str, Figure]) -> None:

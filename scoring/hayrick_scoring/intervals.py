@@ -65,6 +65,13 @@ def level_of(case: Case) -> int:
     return int(case.get("load") or case["length"])
 
 
+def haystack_of(case: Case) -> str:
+    if "scene" in case:
+        return f"{level_of(case)}, scene {case['scene']}"
+    # At every length, trial 0 starts where the source does.
+    return f"{case['length']}, trial {case['trial']}" if case.get("trial") else "start"
+
+
 def strata_of(observations: Sequence[Observation], unit: str) -> list[list[Observation]]:
     """One for each length, or load. One with one unit shows no spread, so it joins its neighbour."""
     by_level = defaultdict(list)

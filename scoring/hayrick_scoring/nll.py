@@ -29,7 +29,7 @@ def losses_of(where: str, fields: Record) -> list[float]:
 
 
 def prediction_or_losses(where: str, row: Record, blank: str | None) -> Prediction:
-    """A document's losses are in the field "losses". Their hash is its output, so that two rows can be compared."""
+    """A document's losses are in the field "losses"."""
     names = {column_name(key) for key, value in row.items() if is_given(value)}
     # Beside an output, "logprobs" describes the reply and not a document.
     if not ("nll" in names or ("logprobs" in names and not any(map(is_output, names)))):
@@ -40,8 +40,8 @@ def prediction_or_losses(where: str, row: Record, blank: str | None) -> Predicti
         return prediction
     fields = dict(prediction.fields)
     fields.update(losses=losses_of(where, fields), sample=0)  # losses are measured, and have no repeats
-    content = (hash(tuple(fields["losses"])), fields.get("bytes", 0), fields.get("context_worth"))
-    return prediction._replace(output=str(content), fields=fields)
+    measured = (fields["losses"], fields.get("bytes", 0), fields.get("context_worth"))
+    return prediction._replace(fields=fields, measured=measured)
 
 
 def judge_nll(case: Case, prediction: Prediction) -> None:

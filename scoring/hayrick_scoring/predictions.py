@@ -97,7 +97,7 @@ def join(predictions: Iterable[Prediction], ids: Container[str], skip_unknown: b
     by_id: dict[str, dict[int, Prediction]] = {}
     for new in predictions:
         old = by_id.setdefault(new.id, {}).setdefault(sample_of(new), new)
-        differs = (new.status, new.output) != (old.status, old.output)
+        differs = (new.status, new.output, new.measured) != (old.status, old.output, old.measured)
         if supersedes(new, old):
             by_id[new.id][sample_of(new)] = new
         elif new.status in SCORED and differs and not supersedes(old, new):

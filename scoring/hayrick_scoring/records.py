@@ -25,6 +25,7 @@ class Prediction(NamedTuple):
     where: str = ""  # the file and line, for error messages
     fields: Mapping[str, Any] = {}  # the whole row, by column name
     repeats: Sequence[Any] = ()  # the predictions of the case's other scored samples
+    measured: Sequence[Any] = ()  # what a row of losses has in place of an output
 
 
 class Judgement(NamedTuple):

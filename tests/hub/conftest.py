@@ -1,14 +1,5 @@
-import shutil
-
 import pytest
 from helpers import build, prose, write_recipe
-
-
-@pytest.fixture
-def hub(hub, tmp_path_factory):
-    """A tokenizer is loaded once for each path, so every test gets the same one."""
-    hub.tokenizer = shutil.copyfile(hub.tokenizer, tmp_path_factory.getbasetemp() / "tokenizer.json")
-    return hub
 
 
 @pytest.fixture

@@ -11,8 +11,9 @@ from loopback import JsonHandler, LoopbackServer
 import hayrick
 from hayrick.errors import MediumRefusedError
 from hayrick.export.services import Generation
+from hayrick.runner.agenda import Limits
 from hayrick.runner.backends import Endpoint
-from hayrick.runner.run import Limits, run_set
+from hayrick.runner.run import run_set
 from hayrick.scores.refusals import refuses_medium
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet

@@ -4,8 +4,9 @@ import pytest
 from helpers import build, prose, read_jsonl, write_scene_recipe
 
 import hayrick
+from hayrick.runner.agenda import Limits
 from hayrick.runner.backends import Backend, Outcome
-from hayrick.runner.run import Limits, run_backend
+from hayrick.runner.run import run_backend
 from hayrick.selection import Selection
 from hayrick.store.reader import StoredSet
 

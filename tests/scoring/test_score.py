@@ -363,7 +363,7 @@ def test_a_set_of_scenes_has_the_same_scores_by_every_route(name, tmp_path, cli)
         command = [sys.executable, "-E", "-S", script, folder / "answers.jsonl", predictions]
         alone = json.loads(subprocess.check_output([*command, "--json"]))
         assert_agree(alone, full)
-        assert (alone.get("headline") or {}).keys() == (full["headline"] or {}).keys()
+        assert alone.get("headline") == full["headline"]
         assert subprocess.check_output(command, text=True).endswith(full["signature"] + "\n")
 
 

@@ -9,7 +9,7 @@ import pytest
 from hayrick.errors import HayrickError
 from hayrick.tasks.ledger import LEDGER_TASKS, solve, write_ledger
 from hayrick.tasks.ledger_draws import Draws
-from hayrick.tasks.ledger_names import draw_spellings, ledger_words
+from hayrick.tasks.ledger_payments import draw_spellings, ledger_words
 
 SCENES = {16: 60, 32: 50, 64: 30, 256: 100, 4096: 3, 131_072: 1}
 each_load = pytest.mark.parametrize("load", SCENES)

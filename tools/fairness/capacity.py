@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fairness.capacity_shortcuts import STATEMENT, Reading, after_retrieval, shortcuts
 from fairness.measuring import MARGIN, Choices, Trials, over_chance, percent, table
 from fairness.sets import build_variant, bundled_recipe, reply_with, strict_scores
-from hayrick.tasks import ledger, ledger_chance
+from hayrick.tasks import ledger, ledger_tasks
 from hayrick.tasks.ledger_payments import LARGEST_EASY_LOAD
 
 RECIPE = "capacity/text"
@@ -107,7 +107,7 @@ def misses(load: int, by_task: Mapping[str, Figures]) -> list[str]:
             found.append(f"{label}: the solver scores {own.solver:.2%}, under 100%")
         if task in WHOLE_LEDGER_TASKS and load >= LOWEST_PROMISED_LOAD:
             found += over_chance(label, own.shortcuts | {"BM25": own.retrieval}, own.chance)
-        elif load > LARGEST_EASY_LOAD and own.chance < ledger_chance.HIGHEST:
+        elif load > LARGEST_EASY_LOAD and own.chance < ledger_tasks.HIGHEST_CHANCE:
             found += over_chance(label, own.shortcuts, own.chance, slack=luck - MARGIN)
         if (best := max(own.shortcuts.values())) < own.chance - MARGIN - luck:
             found.append(f"{label}: chance is {own.chance:.1%}, but the best shortcut scores only {best:.1%}")

@@ -19,7 +19,7 @@ from fairness import wav2vec, whisper
 from fairness.memo import remembered
 from hayrick import Case
 from hayrick.media.audio import SAMPLE_RATE
-from hayrick.tasks.ledger_names import ledger_words
+from hayrick.tasks.ledger_payments import ledger_words
 
 PICTURE_MODEL = "google/siglip-base-patch16-224"
 VERB = "pays"

@@ -54,10 +54,11 @@ def check_counts(**counts: object) -> None:
 
 def runner_of(ask: Ask, model: str, batch_size: int | None) -> "RunOne":
     from hayrick.export.services import Generation, given
+    from hayrick.runner.agenda import Limits
     from hayrick.runner.backends import Backend, Endpoint
     from hayrick.runner.backends.function import BatchFunctionBackend, FunctionBackend
     from hayrick.runner.backends.transformers import LocalModel
-    from hayrick.runner.run import Limits, RunResult, run_backend, run_own_model
+    from hayrick.runner.run import RunResult, run_backend, run_own_model
 
     # A bare torch model can be called too, but not with a case.
     is_askable = isinstance(ask, TransformersModel) or (callable(ask) and not hasattr(ask, "forward"))

@@ -66,7 +66,7 @@ class _Opened:
         at a time until the model fails, unless `all_loads` is set.
         The `conditions` are those of `cases`. For a suite, `out` is a folder.
         """
-        from hayrick.runner.run import Limits
+        from hayrick.runner.agenda import Limits
         from hayrick.sets.run import ModelRun
 
         run_one = runner_of(ask, model, batch_size)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from hayrick._util.strings import format_bytes
 from hayrick.cli.output import table
-from hayrick.runner.climb import ClimbPreview
+from hayrick.runner.agenda import Limits
 from hayrick.runner.cost import Estimate, Price, Tokens
-from hayrick.runner.run import Limits, RunPreview
+from hayrick.runner.preview import ClimbPreview, RunPreview
 from hayrick.sets.named import NamedSets
 from hayrick.sets.run import Preview, Unbuilt
 

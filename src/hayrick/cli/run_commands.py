@@ -11,9 +11,10 @@ from hayrick.cli.options import generation, named_sets, selection, source_words,
 from hayrick.cli.output import Results, command_line, print_media_differences, print_scores
 from hayrick.cli.quote import Quote
 from hayrick.errors import HayrickError
+from hayrick.runner.agenda import Limits
 from hayrick.runner.backends import Endpoint
 from hayrick.runner.cost import Estimate, Price
-from hayrick.runner.run import Limits, RunResult, run_set
+from hayrick.runner.run import RunResult, run_set
 from hayrick.selection import Selection
 from hayrick.sets.run import ModelRun, measure_sets
 from hayrick.store.reader import StoredSet

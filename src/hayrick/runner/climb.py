@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
-from hayrick.runner.cost import Estimate
 from hayrick.scores.verdicts import Verdict
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.capacity import climb_of
@@ -40,21 +39,3 @@ class Climb:
         chosen = [line for line in due if line["load"] == lowest]
         self._tries.update(line["id"] for line in chosen)
         return chosen
-
-
-class LoadQuote(NamedTuple):
-    load: int
-    cases: int
-    usage: Estimate
-
-
-class ClimbPreview(NamedTuple):
-    """What each load would cost, were no further task dropped."""
-
-    loads: list[LoadQuote]
-    done: int
-    stops_early: bool
-
-    @property
-    def usage(self) -> Estimate:
-        return sum((quote.usage for quote in self.loads), Estimate())

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 from hayrick.case import CaseRecord
 from hayrick.media import medium_of, renderer_of, scale_of
 from hayrick.runner.agenda import Agenda, Limits
 from hayrick.runner.backends import Endpoint
 from hayrick.runner.billing import Billing, Budget
-from hayrick.runner.climb import ClimbPreview, LoadQuote
 from hayrick.runner.cost import Estimate
 from hayrick.runner.forecast import Forecast
 from hayrick.runner.settings import settings_of
@@ -44,6 +44,24 @@ class RunPreview:
     too_long_usage: Estimate
     is_upper_bound: bool
     """A search decides as it goes, so these figures are the most that it can come to."""
+
+
+class LoadQuote(NamedTuple):
+    load: int
+    cases: int
+    usage: Estimate
+
+
+class ClimbPreview(NamedTuple):
+    """What each load would cost, were no further task dropped."""
+
+    loads: list[LoadQuote]
+    done: int
+    stops_early: bool
+
+    @property
+    def usage(self) -> Estimate:
+        return sum((quote.usage for quote in self.loads), Estimate())
 
 
 def preview_run(

@@ -8,20 +8,15 @@ from pathlib import Path
 
 from hayrick.case import CaseRecord
 from hayrick.media import renderer_of
-from hayrick.runner.agenda import Agenda
-from hayrick.runner.agenda import Limits as Limits
+from hayrick.runner.agenda import Agenda, Limits
 from hayrick.runner.backends import Backend, Endpoint, Outcome, open_backend
 from hayrick.runner.backends.local import LocalBackend
 from hayrick.runner.backends.started import WAYS_OF_ASKING
 from hayrick.runner.backends.transformers import LocalModel
-from hayrick.runner.billing import Billing, Budget
-from hayrick.runner.billing import BudgetSpentError as BudgetSpentError
+from hayrick.runner.billing import Billing, Budget, BudgetSpentError
 from hayrick.runner.cost import Tokens
 from hayrick.runner.forecast import OnEstimate, Restater
 from hayrick.runner.loop import Loop
-from hayrick.runner.preview import RunPreview as RunPreview
-from hayrick.runner.preview import preview_climb as preview_climb
-from hayrick.runner.preview import preview_run as preview_run
 from hayrick.runner.settings import settings_of
 from hayrick.runner.tally import RunProgress, Tally
 from hayrick.scores.scored import Options, Scored, score_file

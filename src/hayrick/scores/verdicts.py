@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 from hayrick.store.answers import AnswerLine
 from hayrick_scoring.answer import read_reply
-from hayrick_scoring.intervals import level_of
+from hayrick_scoring.intervals import haystack_of
 from hayrick_scoring.nll import ONLY_NLL_CASES
 from hayrick_scoring.predictions import STATUS_RANK, reply_limit, supersedes
 from hayrick_scoring.records import SCORED, Judgement, Prediction, Record, ScoringError
@@ -196,7 +196,7 @@ def judge(case: AnswerLine, prediction: Prediction | None) -> Verdict:
         "task": case["task"],
         "length": case["length"],
         "depth": case["depth"],
-        "haystack": _haystack_of(case),
+        "haystack": haystack_of(case),
         "status": prediction.status,
     }
     verdict.update(cast(Verdict, details_of(prediction)))
@@ -226,13 +226,6 @@ def judge(case: AnswerLine, prediction: Prediction | None) -> Verdict:
     elif not judgement.answer and not read_reply(case, prediction).text:
         verdict["warnings"] = [*verdict.get("warnings", []), EMPTY_REPLY]
     return verdict
-
-
-def _haystack_of(case: AnswerLine) -> str:
-    if "scene" in case:
-        return f"{level_of(case)}, scene {case['scene']}"
-    # At every length, trial 0 starts where the source does.
-    return f"{case['length']}, trial {case['trial']}" if case.get("trial") else "start"
 
 
 def samples_of(prediction: Prediction) -> list[Prediction]:

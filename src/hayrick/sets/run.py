@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from hayrick._util.workers import Workers
 from hayrick.errors import HayrickError, MediumRefusedError, OtherSettingsError
 from hayrick.recipe import SCENE, tasks_of
+from hayrick.runner.agenda import Limits
 from hayrick.runner.backends import Endpoint
-from hayrick.runner.billing import Billing
-from hayrick.runner.climb import ClimbPreview
+from hayrick.runner.billing import Billing, BudgetSpentError
 from hayrick.runner.cost import Estimate
 from hayrick.runner.forecast import Forecast
-from hayrick.runner.run import BudgetSpentError, Limits, RunPreview, RunResult, preview_climb, preview_run
+from hayrick.runner.preview import ClimbPreview, RunPreview, preview_climb, preview_run
+from hayrick.runner.run import RunResult
 from hayrick.selection import Selection
 from hayrick.sets.choose import (
     Chosen,

@@ -10,11 +10,9 @@ from hayrick._util.hashing import KeyedRng, hash_data
 from hayrick.errors import HayrickError
 from hayrick.recipe import LOADS, MAX_SCENES_PER_LENGTH
 from hayrick.spec import Holds, LedgerColumns, Question, Relation, Scene
-from hayrick.tasks import ledger_chance
 from hayrick.tasks.ledger_draws import Draws
-from hayrick.tasks.ledger_names import spell
-from hayrick.tasks.ledger_payments import Shape, draw_payments
-from hayrick.tasks.ledger_tasks import LEDGER_TASKS, Pairs
+from hayrick.tasks.ledger_payments import Shape, draw_payments, spell
+from hayrick.tasks.ledger_tasks import HIGHEST_CHANCE, LEDGER_TASKS, Pairs
 from hayrick.tasks.task import Cell, GridWriter
 
 PAYS = Relation("The {key} pays the {value}.")
@@ -63,7 +61,7 @@ def write_ledger(
                 answers=subject.answers(names),
                 targets=tuple(subject.deciding[-MAX_TARGETS:].tolist()),
                 rule="ledger",
-                chance=round(min(task.chance(payments.shape), ledger_chance.HIGHEST), 6),
+                chance=round(min(task.chance(payments.shape), HIGHEST_CHANCE), 6),
             )
             for subject in subjects
         ]

@@ -1,18 +1,22 @@
 """Who pays whom in a ledger, and in what order.
 
+A name is two or three different words of the bank.
 A few heavy names make many payments, and the light ones make one to three. Each name is paid as often as it
 pays, but for a creditor and a debtor who are off by one. The smallest ledgers have two debtors.
 Only one pair of names meets in two statements.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
+from hayrick.bundled import ledger_bank
 from hayrick.tasks.ledger_draws import Draws, Flags, Integers
-from hayrick.tasks.ledger_names import draw_spellings, words_per_name
 
 FEWEST_HEAVY_PAYMENTS = 4
 FEWEST_FURTHER_PAYMENTS = 5
@@ -53,6 +57,36 @@ class Payments:
     payees: Integers
     mutual: tuple[int, int]
     creditor: int
+
+
+@cache
+def ledger_words() -> tuple[str, ...]:
+    return tuple(ledger_bank())
+
+
+def words_per_name(names: int) -> int:
+    return 2 if names <= math.perm(len(ledger_words()), 2) else 3
+
+
+def draw_spellings(draws: Draws, count: int, length: int) -> Integers:
+    """A row for each name, with the places of its words in the bank. No two rows are equal.
+
+    Even the smallest ledger draws from the whole bank, since small models mix up names that share words.
+    """
+    bank = len(ledger_words())
+    codes = draws.distinct(count, math.perm(bank, length), "names")
+    columns: list[Integers] = []
+    for position in range(length):
+        codes, word = np.divmod(codes, bank - position)
+        for taken in np.sort(columns, axis=0):
+            word += word >= taken
+        columns.append(word)
+    return np.stack(columns, axis=1)
+
+
+def spell(spellings: Integers) -> Sequence[str]:
+    words = np.array(ledger_words(), dtype=object)
+    return list(map(" ".join, zip(*words[spellings.T], strict=True)))
 
 
 def draw_payments(draws: Draws, shape: Shape) -> Payments:

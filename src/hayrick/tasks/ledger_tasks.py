@@ -1,13 +1,14 @@
 """The five questions about a ledger: how each is chosen, worded and solved."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from hayrick.tasks import ledger_chance
 from hayrick.tasks.ledger_draws import Draws, Integers
 from hayrick.tasks.ledger_payments import Payments, Shape, in_rarer_half
 from hayrick.tasks.nth import ordinal
@@ -15,6 +16,10 @@ from hayrick.tasks.scene_task import Form
 
 Pairs = Sequence[tuple[str, str]]
 """The payer and the payee of each statement, in order."""
+
+HIGHEST_CHANCE = 0.25
+"""In the smallest ledgers, a shortcut that earns more has read most of what the task needs. A model that fails does
+not guess that well, so a higher rate would put it far below chance, and reward giving up."""
 
 _ENDING = 'End your reply with a line that starts with "Answer:" and gives only '
 _ONE_NAME = _ENDING + "the name, with all its words in order."
@@ -49,6 +54,7 @@ class LedgerTask:
     answer: Callable[[Pairs, Mapping[str, str]], list[str]]
     """From the statements, and the fields of the question."""
     chance: Callable[[Shape], float]
+    """What the best guess that we know earns. The constants are fitted to docs/capacity-fairness.md."""
     is_asked_once: bool = False
 
     def question_count(self, questions: int) -> int:
@@ -129,13 +135,39 @@ def _creditors(pairs: Pairs, asked: Mapping[str, str]) -> list[str]:
     return sorted(Counter(payee for _, payee in pairs) - Counter(payer for payer, _ in pairs))
 
 
+def _find_chance(shape: Shape) -> float:
+    """Give a light name that is paid often, or whose words are common. In the smallest ledger, give any light payee."""
+    return min(4 / shape.load, 1 / 8)
+
+
+def _rank_chance(shape: Shape) -> float:
+    """Take the payer's statement that lies nearest to the depth where that rank is expected."""
+    return fmean(2.7 / total for total in shape.totals)
+
+
+def _total_chance(shape: Shape) -> float:
+    """Count in half of the ledger, and give the likeliest total. Knowing their range helps where it is narrow."""
+    totals = shape.totals if shape.heavy_names > 1 else range(1, shape.totals.stop)
+    return fmean(0.4 / math.sqrt(total) for total in totals) + 1 / len(totals)
+
+
+def _mutual_chance(shape: Shape) -> float:
+    """Give the heaviest name and one of its partners."""
+    return 4 / (shape.load - 3)
+
+
+def _balance_chance(shape: Shape) -> float:
+    """Give a light name that is paid more than once."""
+    return 8 / shape.load
+
+
 LEDGER_TASKS: Mapping[str, LedgerTask] = {
     "find": LedgerTask(
         "Say whom one name pays.",
         Form(f"Whom does the {{payer}} pay? {_ONE_NAME}"),
         _find_subjects,
         _payees,
-        ledger_chance.find,
+        _find_chance,
     ),
     "rank": LedgerTask(
         "Say whom one name pays the n-th time.",
@@ -145,7 +177,7 @@ LEDGER_TASKS: Mapping[str, LedgerTask] = {
         ),
         _rank_subjects,
         _ranked_payee,
-        ledger_chance.rank,
+        _rank_chance,
     ),
     "total": LedgerTask(
         "Count the payments that one name makes.",
@@ -155,14 +187,14 @@ LEDGER_TASKS: Mapping[str, LedgerTask] = {
         ),
         _total_subjects,
         _total,
-        ledger_chance.total,
+        _total_chance,
     ),
     "mutual": LedgerTask(
         "Find the only two names that pay each other.",
         Form(f"Exactly two names pay each other. Which two? {_TWO_NAMES}"),
         _mutual_subjects,
         _mutual_payers,
-        ledger_chance.mutual,
+        _mutual_chance,
         is_asked_once=True,
     ),
     "balance": LedgerTask(
@@ -170,7 +202,7 @@ LEDGER_TASKS: Mapping[str, LedgerTask] = {
         Form(f"Exactly one name is paid more often than it pays. Which one? {_ONE_NAME}"),
         _balance_subjects,
         _creditors,
-        ledger_chance.balance,
+        _balance_chance,
         is_asked_once=True,
     ),
 }

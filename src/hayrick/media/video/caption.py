@@ -104,8 +104,4 @@ def _drawn_word(style: CaptionStyle, word: str) -> StoredNeedle:
 
 @lru_cache(maxsize=512)
 def _stored_picture(stored: StoredSet, needle: str) -> Image.Image:
-    try:
-        data = stored.needle_data(needle)
-    except KeyError:
-        raise HayrickError(f"{stored.folder} has no needle {needle!r}: build or download it again") from None
-    return Image.open(io.BytesIO(data), formats=["PNG"]).convert("L")
+    return Image.open(io.BytesIO(stored.needle_data(needle)), formats=["PNG"]).convert("L")
