@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 import sys
 import zlib
@@ -112,21 +113,19 @@ def test_each_task_is_dropped_where_the_scorer_stops_counting(climb, model, scor
     assert scores()["capacity"] == climbed["capacity"]
 
 
-def test_a_recipe_is_built_only_as_far_as_the_climb_goes(climb, model, recipe, scores, cli, out, ledgers):
+def test_a_climb_starts_before_the_higher_loads_are_built(climb, model, recipe, scores, cli, out, ledgers):
     quote = climb("--dry-run", "--price", "1,0.1,5", on=recipe).out
     whole = climb("--dry-run").out
     sent = [int(re.search(r"1,024 +16 +([\d,]+)", text)[1].replace(",", "")) for text in (quote, whole)]
     assert sent[0] == pytest.approx(sent[1], rel=0.05)
     assert "when the model fails" in quote
+    built_when_asked, model.capacity = {}, 64
+    model.refuse = lambda prompt: built_when_asked.update({len(payments(prompt)): builds(recipe)})
     climb(on=recipe)
-    assert scores(recipe)["by_task"]["find"]["capacity"]["statements"] == 91
-    assert builds(recipe) == ["-max-load-256"]
+    assert built_when_asked == {load: [*[""] * (load > 256), "-max-load-256"] for load in LOADS[:-1]}
 
-    low = out.rename(out.with_name("low.jsonl"))
-    model.capacity = 64
-    climb(on=recipe)
-    assert loads_asked(model) == LOADS[:-1]
-    assert builds(recipe) == ["", "-max-load-256"]
+    low, model.capacity = out.with_name("low.jsonl"), 32
+    assert cli("run", recipe, "--model", "m", "--base-url", model.url, "--out", low).status == 0
     with out.open("a") as file:
         file.write('{"set_digest": "0123')
     assert climb("--max-load", 64, on=recipe).status == 0
@@ -134,6 +133,35 @@ def test_a_recipe_is_built_only_as_far_as_the_climb_goes(climb, model, recipe, s
     command = [sys.executable, ledgers.path / "score.py", ledgers.path / "answers.jsonl", out, "--json"]
     assert json.loads(subprocess.check_output(command))["capacity"] == scores(recipe)["capacity"]
     assert cli("compare", recipe, low, out).status == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--max-load", 32], ["--limit", 8], ["--all-loads", "--max-load", 32]])
+def test_a_signature_is_the_whole_sets_whatever_has_been_built(
+    climb, recipe, scores, out, monkeypatch, flags
+):
+    printed = climb(*flags, on=recipe).out
+    monkeypatch.setenv("HAYRICK_CACHE", str(out.parent / "empty"))
+    assert scores(recipe)["signature"] == scores()["signature"] == printed.splitlines()[-1]
+
+
+def test_a_run_says_how_to_see_a_miss(climb, cli):
+    suggested = re.search("to see a miss: (.*)", climb().err)[1]
+    assert re.search("I lost track.*\nverdict: +wrong", cli(*shlex.split(suggested)[1:]).out)
+
+
+def test_a_quick_look_leaves_no_trace_on_the_card_of_a_climb(climb, cli, ledgers, out):
+    def card():
+        cli("report", ledgers.path, out, "--out", out.with_suffix(".md"))
+        return [line for line in out.with_suffix(".md").read_text().splitlines() if re.match(r"\| \d", line)]
+
+    climb()
+    alone = card()
+    out.unlink()
+    quick = climb("--limit", 40).out
+    assert quick.count("no capacity yet") == 1 and "error" not in quick
+    climb()
+    assert any(line["id"].startswith("total-256-") for line in read_jsonl(out))
+    assert card() == alone
 
 
 @pytest.mark.parametrize(
@@ -149,7 +177,7 @@ def test_python_climbs_too(recipe, out):
     result = opened.run(lambda case: reply_to(case.prompt(), 32), out, model="m")
     assert result["by_task"]["find"]["capacity"]["statements"] == 91
     assert opened.score(out)["capacity"] == result["capacity"]
-    assert builds(recipe) == ["-max-load-256"]
+    assert opened.score(out)["signature"] == result["signature"]
 
 
 def test_an_error_is_tried_again_and_never_ends_a_climb_silently(climb, model, scores, ledgers):

@@ -8,7 +8,6 @@ from hayrick.scores.compare import compare
 from hayrick.scores.comparison import Comparison
 from hayrick.scores.scored import Options, Scored, score_file
 from hayrick.selection import Selection
-from hayrick.sets.ledgers import build_for_scores
 from hayrick.sets.members import Member
 from hayrick.sets.named import NamedSets
 from hayrick.sets.predictions import score_runs
@@ -39,12 +38,7 @@ def compare_runs(
         path = candidate_sets.file_to_read(twin, candidate)
         # The baseline's cases are those compared, and a twin has other ids for them.
         own = _as_far_as(of_baseline)
-        needed = own if twin.is_built_in_parts else None
-        if twin.is_built_by_load:
-            needed = build_for_scores(
-                twin, own, [sets.file_to_read(member, baseline), path], options.encoding
-            )
-        folder = twin.obtain(needed, workers)
+        folder = twin.obtain(own if twin.is_built_in_parts and not twin.loads else None, workers)
         try:
             return score_file(folder, path, own, options)
         except HayrickError as error:
@@ -52,7 +46,7 @@ def compare_runs(
                 raise
             raise HayrickError(f"{error}\nFor a run on a twin, give --candidate-set") from None
 
-    (by_set,) = score_runs(sets, [baseline], selection, options, workers, [candidate])
+    (by_set,) = score_runs(sets, [baseline], selection, options, workers)
     pairs = []
     for member in sets.members:
         if scored := by_set.get(sets.label(member)):

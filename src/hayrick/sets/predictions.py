@@ -11,7 +11,6 @@ from hayrick.scores.scored import Options, Scored, score_file
 from hayrick.scores.verdicts import Verdict, judge, samples_of
 from hayrick.selection import Selection
 from hayrick.sets.choose import Need, announce_downloads, choose, with_own_ids
-from hayrick.sets.ledgers import build_for_scores
 from hayrick.sets.members import Member
 from hayrick.sets.named import NamedSets
 from hayrick_scoring.predictions import sample_of
@@ -27,17 +26,9 @@ _DRAWS_FOR_ONE_CASE = 500  # random wrong answers
 
 
 def score_runs(
-    sets: NamedSets,
-    runs: Sequence[Path],
-    selection: Selection,
-    options: Options,
-    workers: Workers,
-    rivals: Sequence[Path] = (),
+    sets: NamedSets, runs: Sequence[Path], selection: Selection, options: Options, workers: Workers
 ) -> list[dict[str, Scored]]:
-    """For each run, its scores by set. Of several sets, a run has only those for which it has a file.
-
-    The scores cover any loads that the runs of `rivals` reached, too.
-    """
+    """For each run, its scores by set. Of several sets, a run has only those for which it has a file."""
 
     def lacks_predictions(member: Member) -> str | None:
         if any(sets.has_predictions(member, run) for run in runs):
@@ -52,11 +43,8 @@ def score_runs(
     announce_downloads(chosen)
     scores: list[dict[str, Scored]] = [{} for _ in runs]
     for each in with_own_ids(chosen, workers):
-        needed = each.needed
-        if each.member.is_built_by_load:
-            files = [sets.file_to_read(each.member, run) for run in (*runs, *rivals)]
-            needed = build_for_scores(each.member, each.selection, files, options.encoding)
-        folder = each.member.obtain(needed, workers)
+        # A score of ledgers is signed with the whole set's digest, whichever loads were asked.
+        folder = each.member.obtain(None if each.member.loads else each.needed, workers)
         for run, by_set in zip(runs, scores, strict=True):
             if sets.has_predictions(each.member, run):
                 path = sets.file_to_read(each.member, run)

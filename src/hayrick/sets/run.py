@@ -16,6 +16,7 @@ from hayrick.runner.cost import Estimate
 from hayrick.runner.forecast import Forecast
 from hayrick.runner.preview import ClimbPreview, RunPreview, preview_climb, preview_run
 from hayrick.runner.run import RunResult
+from hayrick.scores.scored import Options, score_file
 from hayrick.selection import Selection
 from hayrick.sets.choose import (
     Chosen,
@@ -27,13 +28,15 @@ from hayrick.sets.choose import (
     skip,
     with_own_ids,
 )
-from hayrick.sets.ledgers import build_for_run
 from hayrick.sets.members import Member
 from hayrick.sets.named import NamedSets, WrittenPath
 from hayrick.store.reader import StoredSet
 
 if TYPE_CHECKING:
     from hayrick.runner.nll import Measured, ModelOptions
+
+_FIRST_BUILT_LOAD = 256
+"""A new climb starts on a build of the loads up to this, so that its first request does not wait for the rest."""
 
 
 class Unbuilt(NamedTuple):
@@ -123,24 +126,27 @@ class ModelRun:
     def _preview_climb(self, each: Chosen, endpoint: Endpoint, limits: Limits) -> ClimbPreview:
         highest = each.selection.highest_load(each.member.loads)
         loads = [load for load in each.member.loads if load <= highest]
-        return preview_climb(
-            self._open(each, loads[0]), loads, each.selection, self._file(each), endpoint, limits
-        )
+        stored = self._open(each, is_climb=True)
+        return preview_climb(stored, loads, each.selection, self._file(each), endpoint, limits)
 
     def _run_set(self, each: Chosen, run_one: RunOne, limits: Limits) -> RunResult:
-        """A climb goes on to a larger build each time that it has outgrown one."""
-        selection, out, loads = each.selection, self._file(each), each.member.loads
-        stored = self._open(each, loads[0] if loads and limits.climbs(selection) else None)
-        result = run_one(stored, selection, out, limits)
-        while result.next_load and _may_reach(each, stored, result.next_load):
-            stored = self._open(each, result.next_load)
+        selection, out = each.selection, self._file(each)
+        if not each.member.is_built_by_load:
+            return run_one(self._open(each), selection, out, limits)
+        result = run_one(self._open(each, is_climb=limits.climbs(selection)), selection, out, limits)
+        # Scores are signed with the whole set's digest, however far the model got.
+        whole = each.member.open(Selection(), self._workers)
+        if result.next_load and result.next_load <= selection.highest_load(each.member.loads):
             try:
-                later = run_one(stored, selection, out, _less(limits, result.tokens_spent))
+                later = run_one(whole, selection, out, _less(limits, result.tokens_spent))
             except BudgetSpentError as error:
-                return replace(result, unasked=error.unasked)
-            spent, usage = result.tokens_spent + later.tokens_spent, result.usage + later.usage
-            result = replace(later, tokens_spent=spent, usage=usage)
-        return result
+                result = replace(result, unasked=error.unasked)
+            else:
+                spent, usage = result.tokens_spent + later.tokens_spent, result.usage + later.usage
+                return replace(later, tokens_spent=spent, usage=usage)
+        if not limits.climbs(selection):
+            selection = Selection(ids=[case["id"] for case in result.scored.cases])
+        return replace(result, scored=score_file(whole.folder, out, selection, Options(), whole.answers))
 
     def _try_medium(self, each: Chosen, run_one: RunOne, limits: Limits) -> int:
         """Before a large download, one short case shows whether the model takes the medium. Gives its tokens."""
@@ -154,12 +160,15 @@ class ModelRun:
         one_case = Selection(ids=[shortest.answers(stored)[0]["id"]])
         return run_one(stored, one_case, self._file(each), replace(limits, find_length=False)).tokens_spent
 
-    def _open(self, each: Chosen, load: int | None = None) -> StoredSet:
-        """With a `load`, the set may lack higher ones."""
+    def _open(self, each: Chosen, *, is_climb: bool = False) -> StoredSet:
+        """Ledgers that are yet to be built may lack their higher loads, unless the file could hold some."""
         if each.member.is_built_by_load:
-            return each.member.open(
-                build_for_run(each.member, each.selection, self._file(each), load), self._workers
-            )
+            if self._file(each).exists():
+                return each.member.open(Selection(), self._workers)
+            highest = each.selection.highest_load(each.member.loads)
+            if is_climb:
+                highest = min(highest, max(_FIRST_BUILT_LOAD, each.member.loads[0]))
+            return each.member.open(Selection(max_load=highest), self._workers)
         if each.label not in self._opened:
             self._opened[each.label] = each.member.open(each.selection, self._workers)
         return self._opened[each.label]
@@ -184,15 +193,6 @@ def measure_sets(
     sets.file_to_write(sets.members[0], out)  # a wrong --out is refused before anything is built
     chosen = choose(sets, selection, Need.RENDERING, has_no_documents, [model.extra])
     return for_each_set(chosen, measure, workers)
-
-
-def _may_reach(each: Chosen, stored: StoredSet, load: int) -> bool:
-    """Whether the selection may have cases of a load above all of those in `stored`."""
-    selection = each.selection
-    longest_built = max(line["length"] for line in stored.answers)
-    if selection.max_length and each.member.scale.parse(selection.max_length) <= longest_built:
-        return False
-    return load <= selection.highest_load(each.member.loads)
 
 
 def _less(limits: Limits, tokens: int) -> Limits:
