@@ -38,32 +38,23 @@ def rescore(root: Path) -> Report:
     return Report([Run(name, scored, number) for number, (name, scored) in enumerate(by_model.items())])
 
 
-def tasks_of(report: Report) -> list[str]:
-    """In the set's own order, which starts with the easiest."""
-    return list(report.runs[0].scored.cases[0]["cases_per_load"])
-
-
 def tasks_run(report: Report, run: Run) -> list[str]:
-    return [task for task in tasks_of(report) if any(v["status"] != "missing" for v in run.verdicts(task))]
+    return [task for task in report.tasks if run.has_run(task)]
 
 
 def capacity_cell(run: Run, task: str | None) -> str:
-    if not run.capacity(task):
-        return "not finished"
-    value, interval = capacity_words(run, task)
-    return value if run.capacity(task)["limited_by"] else f"{value} ({interval})"
+    capacity, (value, interval) = run.capacity(task), capacity_words(run, task)
+    return f"{value} ({interval})" if capacity and not capacity["limited_by"] else value
 
 
 def capacity_table(report: Report) -> str:
     """In order of name, since a figure on one task does not rank against a figure on all."""
-    tasks, rows = tasks_of(report), []
+    tasks, rows = report.tasks, []
     for run in report.runs:
-        asked = tasks_run(report, run)
-        overall = capacity_cell(run, None) if asked == tasks else "not run"
-        cells = [capacity_cell(run, task) if task in asked else "not run" for task in tasks]
+        cells = [capacity_cell(run, task) for task in (None, *tasks)]
         written = tokens_per_reply(run.scored.verdicts)
         mean = "not counted" if written is None else f"{written:,.0f}"
-        rows.append([plain(run.name), overall, *cells, mean])
+        rows.append([plain(run.name), *cells, mean])
     return table(["Model", "All tasks", *(f"`{task}`" for task in tasks), "Tokens in a reply"], rows)
 
 
@@ -118,7 +109,7 @@ def pages(root: Path, report: Report) -> dict[Path, str]:
 
 
 def picture(report: Report) -> Figure:
-    tasks = tasks_of(report)
+    tasks = report.tasks
     figure = Figure(figsize=(10, 3.4), layout="constrained")
     panels = figure.subplots(1, len(tasks), sharex=True, sharey=True)
     for axes, task in zip(panels, tasks, strict=True):

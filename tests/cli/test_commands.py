@@ -26,7 +26,7 @@ def test_the_command_that_show_suggests_exports_the_same_case(cli, tmp_path, mon
     (tmp_path / "copy.txt").write_text(prose(100))
     named = [write_recipe(tmp_path, "book.txt", [300]), "--source", "book.txt=copy.txt"]
     case_id = json.loads(cli("info", *named, "--json").out)["first_case"]
-    suggested = cli("show", *named, case_id).out.partition("For all of it: ")[2]
+    suggested = cli("show", *named, case_id).out.partition("To save it as a file: ")[2]
     assert cli(*shlex.split(suggested)[1:]).status == 0
     assert (tmp_path / "cases" / case_id / "prompt.txt").is_file()
 

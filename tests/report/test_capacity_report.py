@@ -57,7 +57,7 @@ def test_the_table_shows_bounds_as_bounds_beside_the_budget(scored):
     assert overall["short"].startswith("at least") and overall["none"] == "under 16"
     assert overall["whole"] == str(whole.summary["capacity"]["statements"])
     assert (rows["whole"]["Reply limit"].value, rows["whole"]["Tokens written"].value) == ("900", "10")
-    assert rows["whole"]["Climb"].value == "finished" and "not run" not in rows["whole"]["Climb"].note
+    assert rows["whole"]["Run"].value == "finished" and "not run" not in rows["whole"]["Run"].note
 
 
 def test_the_table_counts_a_repeated_case_once(ledgers, tmp_path):
@@ -65,7 +65,7 @@ def test_the_table_counts_a_repeated_case_once(ledgers, tmp_path):
     rows = [{"id": case["id"], "output": "?", "sample": sample} for case in cases for sample in (0, 1)]
     twice = score_file(ledgers, write_jsonl(tmp_path / "p.jsonl", rows), Selection(), Options())
     _, (table,), _ = opening(suite_of(m=twice))
-    assert twice.summary["samples"] == 2 and table.rows["m"]["Climb"].note == "5 scored; 43 not run"
+    assert twice.summary["samples"] == 2 and table.rows["m"]["Run"].note == "5 scored; 43 not run"
 
 
 def test_a_task_that_goes_against_the_verdict_is_named(ledgers_to_512, run, scored):

@@ -53,7 +53,7 @@ def test_a_harmless_change_passes_and_says_what_is_ruled_out():
             lambda case: True,
             (1000, 8000),
             None,
-            "from 1,000 to 8,000 tokens, with no depth shown to be spared",
+            "from 1,000 to 8,000 tokens, where no depth stands out",
         ),
         (lambda case: case["length"] == 8000, (8000, 8000), None, "nats at 8,000 tokens"),
         (lambda case: 40 <= case["at"] < 60, (1000, 8000), [[40, 60]], "tokens, at depths 40-60%"),

@@ -88,7 +88,7 @@ def show(arguments: Namespace, workers: Workers) -> None:
     for needle, position in zip(case.needles, facts.positions, strict=True):
         lines.append(f"{needle.role + ':':<10}{needle.text} ({position}, depth {needle.depth:g})")
     export = ["export", arguments.set, *source_words(arguments), "--format", "files", "--case", case.id]
-    lines += ["", facts.outline, "", f"For all of it: {command_line(*export, '--out', 'cases')}"]
+    lines += ["", facts.outline, "", f"To save it as a file: {command_line(*export, '--out', 'cases')}"]
     for reply in replies:
         lines += ["", *_reply_lines(reply)]
     # A source's or a model's control characters must not drive the terminal.

@@ -53,6 +53,10 @@ def run(arguments: Namespace, workers: Workers) -> int:
         by_set[label] = result.scored
         failed += result.failed
     print_media_differences(by_set)
+    missed = [each["id"] for scored in by_set.values() for each in scored.verdicts if each.get("strict") == 0]
+    if missed and not sets.is_several:
+        words = ["show", arguments.set, missed[0], *source_words(arguments), "--predictions", arguments.out]
+        print(f"to see a miss: {command_line(*words)}", file=sys.stderr)
     print(f"next: {_report_command(arguments)}", file=sys.stderr)
     if failed:
         print(f"hayrick: {failed:,} cases failed: run again to ask them again", file=sys.stderr)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import permutations
-from math import comb
+from math import comb, sqrt
 
 from hayrick.report.overview import Entry, Table
 from hayrick.report.runs import Report, Run
@@ -120,14 +120,19 @@ def _evidence(name: str, leads: dict[str, CapacityRatio]) -> str:
 
 
 def _bounds(runs: list[Run]) -> Iterator[str]:
-    for run in runs:
-        name, capacity = in_sentence(run.name), run.capacity(None)
-        if not capacity:
-            yield f"{name} is not ranked: some cases of the lowest load were not run, or ended in an error."
-        elif (limit := capacity["limited_by"]) == "floor":
+    lowest = runs[0].scored.cases[0]["loads"][0]
+    capacities = {in_sentence(run.name): run.capacity(None) for run in runs}
+    ranked = {name: capacity for name, capacity in capacities.items() if capacity}
+    for name, capacity in ranked.items():
+        if (limit := capacity["limited_by"]) == "floor":
             yield f"{name} is at chance on the lowest load of every task."
         elif limit:
             yield f"The capacity of {name} is only a lower bound: {BOUNDS[limit]}."
+    if any(each["statements"] < lowest and each["limited_by"] != "floor" for each in ranked.values()):
+        yield f"The lowest load is {lowest:,}, and guessing alone gets a capacity of about {lowest / sqrt(2):,.0f}."
+    if unranked := [name for name in capacities if name not in ranked]:
+        subject = f"{listed(unranked)} {'are' if len(unranked) > 1 else 'is'}"
+        yield f"{subject} not ranked: some cases of the lowest load were not run, or ended in an error."
     if any(each["status"] == "too_long" for run in runs for each in run.scored.verdicts):
         yield "Refused ledgers count as guesses."
 
@@ -147,4 +152,4 @@ def _row(report: Report, run: Run) -> dict[str, Entry]:
     )
     statuses = Counter(each["status"] for each in run.verdicts(None) if each["status"] != "not_needed")
     counts = "; ".join([f"{run.count_scored(None):,} scored", *unscored_text(statuses)])
-    return row | {"Climb": Entry("partial" if run.summary["coverage"]["partial"] else "finished", counts)}
+    return row | {"Run": Entry("partial" if run.summary["coverage"]["partial"] else "finished", counts)}

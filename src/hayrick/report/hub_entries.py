@@ -29,7 +29,8 @@ def hub_entries(suite: SuiteReport) -> str:
         if "release" not in manifest:
             raise HayrickError(
                 f"an entry names a data set on the Hub, and {label} did not come from there: "
-                "give the published set, as OWNER/NAME, with the same predictions"
+                "give a published copy, as OWNER/NAME, with the same predictions. "
+                "If there is none, `hayrick publish` makes one"
             )
         for board in leaderboards(manifest):
             try:

@@ -10,6 +10,7 @@ from hayrick.report.sections import opening
 from hayrick.report.wording import (
     STATUS_NAMES,
     capacity_text,
+    chance_by_load,
     chance_rates,
     in_sentence,
     percent,
@@ -17,7 +18,9 @@ from hayrick.report.wording import (
     share_text,
     tokens_per_reply,
     unscored_text,
+    what_it_asks,
 )
+from hayrick.scores.summary_text import settings_text
 from hayrick.scores.verdicts import Verdict
 from hayrick_scoring.intervals import grouped
 from hayrick_scoring.totals import mean_of
@@ -25,7 +28,7 @@ from hayrick_scoring.totals import mean_of
 _KEY = "The range beside a score is its 95% interval. Coverage is the share of the cases that were scored."
 _CAPACITY = (
     "A capacity is the number of statements at which half the answers are right, allowing for guessing. "
-    "The range beside it is its 95% interval."
+    "A range in brackets is its 95% interval."
 )
 _HEADLINE = " A headline of 100% is perfect, and one of 0% is guessing."
 _CELLS = (
@@ -48,6 +51,7 @@ def markdown(suite: SuiteReport) -> str:
         _KEY + (_HEADLINE if any(each.has_headline for each in tables) else "") if ranking else "",
         *(_breakdown(report, run) for report in with_scenes for run in report.runs),
         _CELLS if with_scenes else "",
+        _what_tasks_ask(with_scenes),
         bullets(f"**Warning:** {plain(warning)}" for warning in warnings_of(suite)),
         fenced("text", "\n".join(signatures)),
     )
@@ -70,7 +74,7 @@ def _breakdown(report: Report, run: Run) -> str:
     """One model's figure across all tasks, and a table with a row for each length or load that it was asked."""
     tasks = report.tasks
     is_pooled = len(tasks) > 1 and report.manifest["scenes"]["chance"].keys() == set(tasks)
-    rows = []
+    rows, shown = [], []
     for level, verdicts in grouped(run.verdicts(None), report.axis):
         if all(each["status"] in ("missing", "not_needed") for each in verdicts):
             continue
@@ -81,14 +85,33 @@ def _breakdown(report: Report, run: Run) -> str:
             cells.append(_cell(report, verdicts) if has_each else "")
         label = f"{level:,}" if report.axis == "load" else report.scale.label(level)
         rows.append([label, *cells, _tokens_written(verdicts)])
-    chances = [range_text(chance_rates(report, task)) for task in tasks]
+        shown.append(level)
+    chances = [range_text(_chance_rates(report, task, shown)) for task in tasks]
     rows.append(["Guessing", *chances, *[""] * is_pooled, ""])
     first = "Load (statements)" if report.axis == "load" else report.scale.axis_title("Length")
     headings = [first, *tasks, *["All tasks"] * is_pooled, "Tokens written"]
     return paragraphs(
         f"**{plain(in_sentence(run.name))} on {plain(report.set_name)}:** {plain(_across_tasks(report, run))}.",
         table(list(map(plain, headings)), (list(map(plain, row)) for row in rows)),
+        _settings(run),
     )
+
+
+def _chance_rates(report: Report, task: str, levels: list[int]) -> list[float]:
+    if report.axis != "load":
+        return chance_rates(report, task)
+    by_load = zip(report.levels(task), chance_by_load(report, task), strict=True)
+    return sorted(rate for load, rate in by_load if load in levels)
+
+
+def _settings(run: Run) -> str:
+    shown = settings_text(run.summary["settings"])
+    return plain(f"Settings: {shown}.") if shown else ""
+
+
+def _what_tasks_ask(reports: list[Report]) -> str:
+    asked = {task: what_it_asks(report, task) for report in reports for task in report.tasks}
+    return bullets(f"**{plain(task)}:** {plain(text)}" for task, text in asked.items())
 
 
 def _across_tasks(report: Report, run: Run) -> str:

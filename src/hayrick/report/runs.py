@@ -14,7 +14,7 @@ from hayrick.media.lengths import Scale
 from hayrick.report.misses import Misses, diagnose_misses
 from hayrick.scores.scored import Scored
 from hayrick.scores.summary import Capacity, Scores, TierCounts
-from hayrick.scores.verdicts import Verdict
+from hayrick.scores.verdicts import Verdict, judge
 from hayrick.store.answers import AnswerLine
 from hayrick.store.manifest import Manifest
 from hayrick_scoring.intervals import level_of
@@ -47,12 +47,18 @@ class Run:
 
     @cached_property
     def _shown_verdicts(self) -> list[Verdict]:
-        """The cases that a climb left out have a status of their own."""
-        verdicts = self.scored.verdicts
+        """The loads that a climb left out have a status of their own, even if a quick look asked a few cases."""
+        verdicts, cases = self.scored.verdicts, self.scored.cases
         if not self.summary["by_load"]:
             return verdicts
-        dropped = {each["id"] for each in not_needed(self.scored.cases[0], verdicts)}
-        return [{**each, "status": "not_needed"} if each["id"] in dropped else each for each in verdicts]
+        dropped = {(each["task"], each["load"]) for each in not_needed(cases[0], verdicts)}
+        return [
+            {**judge(case, None), "status": "not_needed"} if (each["task"], each["load"]) in dropped else each
+            for case, each in zip(cases, verdicts, strict=True)
+        ]
+
+    def has_run(self, task: str) -> bool:
+        return any(verdict["status"] != "missing" for verdict in self.verdicts(task))
 
     def capacity(self, task: str | None) -> Capacity | None:
         return self.summary["by_task"][task]["capacity"] if task else self.summary["capacity"]

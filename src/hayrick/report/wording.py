@@ -82,7 +82,8 @@ def effective_text(effective: EffectiveLength, scale: Scale) -> tuple[str, str]:
 def capacity_words(run: Run, task: str | None) -> tuple[str, str]:
     """In statements, and then its interval, if it has one."""
     if not (capacity := run.capacity(task)):
-        return "none", ""
+        tasks = [task] if task else run.scored.cases[0]["cases_per_load"]
+        return "not finished" if all(map(run.has_run, tasks)) else "not run", ""
     if capacity["limited_by"] == "floor":
         return f"under {run.scored.cases[0]['loads'][0]:,}", ""
     low, high = capacity["interval"]

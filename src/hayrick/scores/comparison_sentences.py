@@ -7,7 +7,7 @@ from typing import Literal
 from hayrick._util.strings import plural
 from hayrick.scores.capacity_ratio import CapacityRatio
 from hayrick.scores.comparison import CapacityComparison, Finding, Outcome, SetComparison
-from hayrick.scores.paired import Difference, direction, points_text
+from hayrick.scores.paired import Difference, direction, points_text, rounded_end
 from hayrick.scores.summary_text import printable
 
 _NO_DIFFERENCE = "Neither is shown to be better"
@@ -43,7 +43,7 @@ def suite_sentence(result: Outcome, sets: dict[str, SetComparison], sign: int) -
 
 
 def nats_text(found: Difference) -> str:
-    low, high = (f"{end:+.1g}" if 0 < abs(end) < 0.005 else f"{end:+z.2f}" for end in found["interval"])
+    low, high = (rounded_end(end, 2, "+") for end in found["interval"])
     return f"{found['difference']:+z.2f} [{low}, {high}]"
 
 
@@ -100,7 +100,7 @@ def _where(finding: Finding, result: SetComparison, way: str) -> str:
     task = f" on {printable(finding['task'])}" if finding["task"] else ""
     start, end = finding["from_length"], finding["to_length"]
     reach = f"at {end:,}" if start == end else f"from {start:,} to {end:,}"
-    depths = ", with no depth shown to be spared" if result["by_depth"] and way == "worse" else ""
+    depths = ", where no depth stands out" if result["by_depth"] and way == "worse" else ""
     if finding["depths"]:
         depths = ", at depths " + " and ".join(f"{low}-{high}%" for low, high in finding["depths"])
     return f"{task} {reach} {result['unit']}{depths}"

@@ -139,9 +139,15 @@ def points_text(difference: float, interval: Sequence[float]) -> str:
 
 
 def end_text(end: float, sign: str = "") -> str:
-    """An interval's end in points. It is never rounded to 0, which would hide the side that it lies on."""
-    points = 100 * end
-    return f"{points:{sign}.1g}" if 0 < abs(points) < 0.05 else f"{points:{sign}z.1f}"
+    """An interval's end in points."""
+    return rounded_end(100 * end, 1, sign)
+
+
+def rounded_end(end: float, decimals: int, sign: str) -> str:
+    """It is never rounded to 0, which would hide the side that it lies on."""
+    if end and not round(end, decimals):
+        decimals = -math.floor(math.log10(float(f"{abs(end):.1g}")))
+    return f"{end:{sign}z.{decimals}f}"
 
 
 def confidence_text(confidence: float) -> str:

@@ -253,6 +253,7 @@ def summarise(
     if first["rule"] == "exact" and "tiers" in first:  # a set that was built short of its first tier has none
         add_tiers(result, first, verdicts, threshold)
     if first["rule"] == "ledger":
+        result["by_task"] = {task: by_task[task] for task in first["cases_per_load"] if task in by_task}
         result["by_load"] = load_tallies(verdicts)
         add_capacity(cast(Record, result), verdicts)
         add_climb(first, cast(Record, result), verdicts)

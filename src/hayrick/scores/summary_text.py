@@ -12,7 +12,7 @@ from hayrick.scores.summary import Headline, QuestionTally, Scores, TaskScores, 
 from hayrick.scores.tallies import Tally
 from hayrick.scores.verdicts import flat_settings
 from hayrick.store.answers import AnswerLine
-from hayrick_scoring.capacity import capacity_lines
+from hayrick_scoring.capacity import budget_text, capacity_lines
 from hayrick_scoring.records import Prediction, Record
 
 OUTPUT_CHARACTERS_SHOWN = 300
@@ -22,6 +22,7 @@ SETTING_CHARACTERS_SHOWN = 80
 SETTINGS_SHOWN = 30
 QUESTIONS_SHOWN = 20
 FINISHED = "the climb is finished: no case that was left out could change the capacity"
+NO_CAPACITY = "no capacity yet: it needs every case of the lowest load, which a run without --limit asks"
 UNFINISHED = "PARTIAL: some task lacks cases of a load that its climb needs"
 
 
@@ -29,7 +30,10 @@ def as_text(result: Scores) -> str:
     lines = []
     if by_load := result["by_load"]:
         lines += grid_lines(result, "load")
-        lines += [*capacity_lines(cast(Record, result), by_load[0]["load"]), ""]
+        if any(scores["capacity"] for scores in result["by_task"].values()):
+            lines += [*capacity_lines(cast(Record, result), by_load[0]["load"]), ""]
+        else:
+            lines += [NO_CAPACITY, budget_text(cast(Record, result["budget"])), ""]
     elif "unreadable" in result["counts"] and result["by_length"]:
         lines += grid_lines(result, "length")
     else:
@@ -69,14 +73,18 @@ def as_text(result: Scores) -> str:
 
 
 def model_text(model: str | None, settings: Record) -> str:
-    name = printable(model or "not named")
+    name, shown = printable(model or "not named"), settings_text(settings)
+    return f"{name} ({shown})" if shown else name
+
+
+def settings_text(settings: Record) -> str:
     shown = [
         f"{printable(key, SETTING_CHARACTERS_SHOWN)}={setting_text(value)}"
         for key, value in flat_settings(settings).items()
     ]
     if len(shown) > SETTINGS_SHOWN:
         shown[SETTINGS_SHOWN:] = ["and more: --json lists them"]
-    return f"{name} ({', '.join(shown)})" if shown else name
+    return ", ".join(shown)
 
 
 def setting_text(value: Any) -> str:
