@@ -90,7 +90,7 @@ def perform(run: Run, work: Path, program: str, threads: int) -> None:
         from gate_proof import in_process
 
         in_process.torch.set_num_threads(threads)
-        in_process.run(built, case_ids(run, built), out, **run.model_changes or {})
+        in_process.run(in_process.load(**run.model_changes or {}), built, case_ids(run, built), out)
         return
     if not (weights := work / "granite-4.0-350m-bf16.gguf").exists():
         from write_gguf import write_gguf
