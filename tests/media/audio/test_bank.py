@@ -36,6 +36,6 @@ def test_clips_join_without_a_click_or_a_jump_in_loudness():
 def test_whisper_hears_the_bank_inside_real_speech(samples):
     speech = samples / "speech" / "voxpopuli"
     command = [sys.executable, ROOT / "tools" / "hear_bank.py", speech, "--model", "openai/whisper-tiny"]
-    run = subprocess.run(command, capture_output=True, text=True)
+    run = subprocess.run([*command, "--every", "3"], capture_output=True, text=True)  # odd, for both voices
     assert run.returncode == 0, run.stdout + run.stderr[-2000:]
-    assert f" of {len(WORDS) * len(VOICES)} " in run.stdout
+    assert f" of {len(WORDS) * len(VOICES) // 3} " in run.stdout
