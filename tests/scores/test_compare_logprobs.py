@@ -9,6 +9,7 @@ from helpers import ROOT, said
 from made_up_results import CORE, scored
 
 from hayrick.scores.compare import compare
+from hayrick.scores.comparison_sentences import nats_text
 from hayrick.scores.comparison_text import comparison_lines
 from hayrick.scores.verdicts import details_of
 
@@ -150,3 +151,10 @@ def test_false_alarms_are_rare_and_a_loss_like_that_of_q4_0_is_caught(monkeypatc
     verdicts, faults = simulations["gate_verdicts"], simulations["FAULTS"]
     assert verdicts([1000], faults["none"], 40)["pass"] >= 35
     assert verdicts([1000], faults["0.62 nats, noisy"], 20)["regression"] >= 18
+
+
+@pytest.mark.parametrize(
+    ("end", "shown"), [(-0.00007, "-0.00007"), (0.0049, "+0.005"), (0.00096, "+0.001"), (0.0, "+0.00")]
+)
+def test_an_end_near_zero_keeps_its_side_in_plain_digits(end, shown):
+    assert nats_text({"difference": 0.1, "interval": [end, 0.256]}) == f"+0.10 [{shown}, +0.26]"

@@ -18,6 +18,7 @@ from hayrick.report.wording import (
 )
 from hayrick.scores.capacity_ratio import CapacityRatio, capacity_ratio, ratio_direction
 from hayrick.scores.compare_capacity import climbed, compare_capacity
+from hayrick.scores.comparison_sentences import ratio_ends
 from hayrick.scores.paired import USUAL_LEVEL, confidence_text
 from hayrick_scoring.capacity import BOUNDS, budget_of
 
@@ -107,9 +108,9 @@ def _exceptions(ranked: list[Run], ratios: _Ratios) -> Iterator[str]:
 def _evidence(name: str, leads: dict[str, CapacityRatio]) -> str:
     parts = []
     for other, lead in leads.items():
-        low, high = lead["interval"]
+        low, high = ratio_ends(lead)
         reach = f", on the loads up to {lead['to_load']:,}, where a run stopped" if lead["to_load"] else ""
-        parts.append(f"{lead['ratio']:,.2f} times that of {other} ({low:,.2f} to {high:,.2f}{reach})")
+        parts.append(f"{lead['ratio']:,.2f} times that of {other} ({low} to {high}{reach})")
     nearest = max(leads.values(), key=lambda lead: lead["p_value"])
     confidence = confidence_text(nearest["confidence"])
     text = f"The capacity of {name} is {listed(parts)}. "

@@ -38,8 +38,8 @@ def verdict(suite: SuiteReport, ranking: Ranking) -> list[str]:
     if len(ranking.ranked) < 2:
         return ["No two models ran the same case, so there is no verdict.", *unranked]
     reasons = [
-        " ".join([_evidence(ranking), *_refusals(ranking)]),
-        " ".join([*_coverage(ranking), *_fuller_runs(suite, ranking), *_exceptions(suite, ranking)]),
+        " ".join([_evidence(ranking), *_refusals(ranking), *_exceptions(suite, ranking)]),
+        " ".join([*_coverage(ranking), *_fuller_runs(suite, ranking)]),
         *unranked,
         *_no_better_than_guessing(suite, ranking.ranked[0]),
         *_scope(suite, ranking),

@@ -48,9 +48,13 @@ def nats_text(found: Difference) -> str:
 
 
 def ratio_text(found: CapacityRatio) -> str:
-    """An end is never rounded to 1, which would hide the side that it lies on."""
-    low, high = (f"{end:.4f}" if abs(end - 1) < 0.005 else _times(end) for end in found["interval"])
+    low, high = ratio_ends(found)
     return f"{_times(found['ratio'])} [{low}, {high}]{_loads_text(found)}"
+
+
+def ratio_ends(found: CapacityRatio) -> list[str]:
+    """An end is never rounded to 1, which would hide the side that it lies on."""
+    return [f"{end:.4f}" if abs(end - 1) < 0.005 else _times(end) for end in found["interval"]]
 
 
 def _loads_text(found: CapacityRatio) -> str:
