@@ -43,7 +43,8 @@ def tasks_run(report: Report, run: Run) -> list[str]:
 
 
 def capacity_cell(run: Run, task: str | None) -> str:
-    capacity, (value, interval) = run.capacity(task), capacity_words(run, task)
+    capacity = run.capacity(task)
+    value, interval = capacity_words(run, task)
     return f"{value} ({interval})" if capacity and not capacity["limited_by"] else value
 
 

@@ -122,10 +122,14 @@ def test_a_climb_starts_before_the_higher_loads_are_built(climb, model, recipe, 
     built_when_asked, model.capacity = {}, 64
     model.refuse = lambda prompt: built_when_asked.update({len(payments(prompt)): builds(recipe)})
     climb(on=recipe)
-    assert built_when_asked == {load: [*[""] * (load > 256), "-max-load-256"] for load in LOADS[:-1]}
+    first_build, with_whole_set = ["-max-load-256"], ["", "-max-load-256"]
+    assert built_when_asked == {load: first_build if load <= 256 else with_whole_set for load in LOADS[:-1]}
 
     low, model.capacity = out.with_name("low.jsonl"), 32
     assert cli("run", recipe, "--model", "m", "--base-url", model.url, "--out", low).status == 0
+    assert (
+        json.loads(cli("score", recipe, low, "--json").out)["by_task"]["find"]["capacity"]["statements"] == 91
+    )
     with out.open("a") as file:
         file.write('{"set_digest": "0123')
     assert climb("--max-load", 64, on=recipe).status == 0

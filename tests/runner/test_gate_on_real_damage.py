@@ -25,7 +25,7 @@ def test_rounding_passes_and_a_short_window_fails_from_the_length_that_it_cuts(t
     built = build(write_scene_recipe(tmp_path, "book.txt", [SHORT, LONG], grid))
 
     def load(**changes):
-        return in_process.load("float32", **changes)  # many processors are ten times slower in bfloat16
+        return in_process.load("float32", **changes)  # many processors are far slower in bfloat16
 
     def run(name, longest, model):
         ids = [case.id for case in built.cases(max_length=longest)]

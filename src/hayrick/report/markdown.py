@@ -10,7 +10,6 @@ from hayrick.report.sections import opening
 from hayrick.report.wording import (
     STATUS_NAMES,
     capacity_text,
-    chance_by_load,
     chance_rates,
     in_sentence,
     percent,
@@ -74,7 +73,7 @@ def _breakdown(report: Report, run: Run) -> str:
     """One model's figure across all tasks, and a table with a row for each length or load that it was asked."""
     tasks = report.tasks
     is_pooled = len(tasks) > 1 and report.manifest["scenes"]["chance"].keys() == set(tasks)
-    rows, shown = [], []
+    rows, shown_levels = [], []
     for level, verdicts in grouped(run.verdicts(None), report.axis):
         if all(each["status"] in ("missing", "not_needed") for each in verdicts):
             continue
@@ -85,8 +84,8 @@ def _breakdown(report: Report, run: Run) -> str:
             cells.append(_cell(report, verdicts) if has_each else "")
         label = f"{level:,}" if report.axis == "load" else report.scale.label(level)
         rows.append([label, *cells, _tokens_written(verdicts)])
-        shown.append(level)
-    chances = [range_text(_chance_rates(report, task, shown)) for task in tasks]
+        shown_levels.append(level)
+    chances = [range_text(chance_rates(report, task, shown_levels)) for task in tasks]
     rows.append(["Guessing", *chances, *[""] * is_pooled, ""])
     first = "Load (statements)" if report.axis == "load" else report.scale.axis_title("Length")
     headings = [first, *tasks, *["All tasks"] * is_pooled, "Tokens written"]
@@ -95,13 +94,6 @@ def _breakdown(report: Report, run: Run) -> str:
         table(list(map(plain, headings)), (list(map(plain, row)) for row in rows)),
         _settings(run),
     )
-
-
-def _chance_rates(report: Report, task: str, levels: list[int]) -> list[float]:
-    if report.axis != "load":
-        return chance_rates(report, task)
-    by_load = zip(report.levels(task), chance_by_load(report, task), strict=True)
-    return sorted(rate for load, rate in by_load if load in levels)
 
 
 def _settings(run: Run) -> str:

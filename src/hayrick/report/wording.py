@@ -83,7 +83,8 @@ def capacity_words(run: Run, task: str | None) -> tuple[str, str]:
     """In statements, and then its interval, if it has one."""
     if not (capacity := run.capacity(task)):
         tasks = [task] if task else run.scored.cases[0]["cases_per_load"]
-        return "not finished" if all(map(run.has_run, tasks)) else "not run", ""
+        status = "not finished" if all(map(run.has_run, tasks)) else "not run"
+        return status, ""
     if capacity["limited_by"] == "floor":
         return f"under {run.scored.cases[0]['loads'][0]:,}", ""
     low, high = capacity["interval"]
@@ -145,11 +146,15 @@ def chance_by_load(report: Report, task: str | None) -> list[float]:
     return [fmean(verdict["chance"] for verdict in group) for _, group in by_load]
 
 
-def chance_rates(report: Report, task: str | None) -> list[float]:
-    """Lowest first: the grids of one task may differ. Empty if the set does not say."""
+def chance_rates(report: Report, task: str | None, loads: Sequence[int] | None = None) -> list[float]:
+    """Lowest first: the grids of one task may differ. Empty if the set does not say.
+
+    On ledgers, `loads` keeps only the rates of those loads.
+    """
     cases, manifest = report.cases(task), report.manifest
     if report.axis == "load":
-        return sorted(chance_by_load(report, task))
+        by_load = zip(report.levels(task), chance_by_load(report, task), strict=True)
+        return sorted(rate for load, rate in by_load if loads is None or load in loads)
     if all(case.get("chance") for case in cases):  # a user's own questions have 0, for an unknown rate
         return [fmean(case["chance"] for case in cases)]
     lengths = {case["length"] for case in cases}

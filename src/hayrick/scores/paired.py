@@ -146,7 +146,8 @@ def end_text(end: float, sign: str = "") -> str:
 def rounded_end(end: float, decimals: int, sign: str) -> str:
     """It is never rounded to 0, which would hide the side that it lies on."""
     if end and not round(end, decimals):
-        decimals = -math.floor(math.log10(float(f"{abs(end):.1g}")))
+        to_one_digit = float(f"{abs(end):.1g}")
+        decimals = -math.floor(math.log10(to_one_digit))
     return f"{end:{sign}z.{decimals}f}"
 
 

@@ -136,6 +136,8 @@ class ModelRun:
         result = run_one(self._open(each, is_climb=limits.climbs(selection)), selection, out, limits)
         # Scores are signed with the whole set's digest, however far the model got.
         whole = each.member.open(Selection(), self._workers)
+        if result.scored.folder == whole.folder:
+            return result
         if result.next_load and result.next_load <= selection.highest_load(each.member.loads):
             try:
                 later = run_one(whole, selection, out, _less(limits, result.tokens_spent))
